@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import flint
 
-from saddlekit.symbolic.functions import Expr
-from saddlekit.symbolic.rational import Field, Polynomial, Ratio, TooLarge
+from saddlekit.symbolic.calculus.functions import Expr
+from saddlekit.symbolic.calculus.rational import Field, Polynomial, Ratio, TooLarge
 
 MOST_TERMS = 4000  # keeps each call into FLINT short, since no time limit can interrupt one
 Factors = list[tuple[Polynomial, int]]

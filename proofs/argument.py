@@ -11,19 +11,20 @@ from typing import NamedTuple
 import sympy as sp
 
 from saddlekit.errors import SaddlekitError
-from saddlekit.proofs.algebra import Algebra, Crowded, Fact, atoms_in
-from saddlekit.proofs.calculus import Calculus, inverted
-from saddlekit.proofs.cases import Case
-from saddlekit.proofs.claims import Claim
-from saddlekit.proofs.reading import Reading, is_bound
-from saddlekit.proofs.steps import assumptions, denominators, describe, is_short, opening, shown, text
-from saddlekit.symbolic.averages import substitute, symbols_of
-from saddlekit.symbolic.derivation import Derivation
-from saddlekit.symbolic.faces import is_undefined
-from saddlekit.symbolic.functions import Expr
-from saddlekit.symbolic.problem import Problem
-from saddlekit.symbolic.rational import Ratio, TooLarge
-from saddlekit.symbolic.spec import Condition
+from saddlekit.symbolic.calculus.averages import substitute, symbols_of
+from saddlekit.symbolic.calculus.functions import Expr
+from saddlekit.symbolic.calculus.rational import Ratio, TooLarge
+from saddlekit.symbolic.language.spec import Condition
+from saddlekit.symbolic.reduction.faces import is_undefined
+from saddlekit.symbolic.reduction.problem import Problem
+from saddlekit.symbolic.reduction.stationarity import Derivation
+
+from .algebra import Algebra, Crowded, Fact, atoms_in
+from .calculus import Calculus, inverted
+from .cases import Case
+from .claims import Claim
+from .reading import Reading, is_bound
+from .steps import assumptions, denominators, describe, is_short, opening, shown, text
 
 SPARE_ATOMS = (8, 40, 200)  # FLINT is quicker in a small ring, so that is tried first
 MOST_TERMS_RETRIED = 160

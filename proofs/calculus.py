@@ -7,10 +7,10 @@ from functools import cached_property
 
 import sympy as sp
 
-from saddlekit.symbolic.averages import partial, substitute, symbols_of
-from saddlekit.symbolic.derivation import Derivation
-from saddlekit.symbolic.functions import Expr, Total
-from saddlekit.symbolic.rational import Ratio
+from saddlekit.symbolic.calculus.averages import partial, substitute, symbols_of
+from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.calculus.rational import Ratio
+from saddlekit.symbolic.reduction.stationarity import Derivation
 
 FREE_ENERGY = sp.Symbol("free_energy")
 

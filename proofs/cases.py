@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from saddlekit.proofs.algebra import Algebra, Fact, Quotient, Signs, atoms_in
-from saddlekit.symbolic.rational import Polynomial, Ratio, TooLarge
+from saddlekit.symbolic.calculus.rational import Polynomial, Ratio, TooLarge
+
+from .algebra import Algebra, Fact, Quotient, Signs, atoms_in
 
 MOST_STEPS = 400
 Rank = Callable[[int], int | None]  # atoms of low rank are solved for first, and those of none never

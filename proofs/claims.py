@@ -10,12 +10,13 @@ from typing import Any
 import sympy as sp
 
 from saddlekit.errors import InputError, suggestion
-from saddlekit.proofs.generated import generated_identities
-from saddlekit.symbolic.averages import Gauss, symbols_of
-from saddlekit.symbolic.expressions import Relation, Source
-from saddlekit.symbolic.functions import Expr
-from saddlekit.symbolic.setting import check_bounds, exact_value, parameter_name
-from saddlekit.symbolic.spec import Identity, Spec
+from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
+from saddlekit.symbolic.calculus.functions import Expr
+from saddlekit.symbolic.language.expressions import Relation, Source
+from saddlekit.symbolic.language.setting import check_bounds, exact_value, parameter_name
+from saddlekit.symbolic.language.spec import Identity, Spec
+
+from .generated import generated_identities
 
 Ties = tuple[tuple[Expr, Expr], ...]  # each fixed parameter, in those that stay free
 

@@ -12,11 +12,12 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from saddlekit.proofs.claims import Claim
-from saddlekit.proofs.trials import Search, Trial, exact_text, solve, value_of
-from saddlekit.proofs.verdict import Counterexample
 from saddlekit.results.digits import decimal
-from saddlekit.symbolic.functions import Expr, Total
+from saddlekit.symbolic.calculus.functions import Expr, Total
+
+from .claims import Claim
+from .trials import Search, Trial, exact_text, solve, value_of
+from .verdict import Counterexample
 
 STEP_DIGITS = 15  # a step of 1e-15, between solutions of twice as many digits
 TOLERANCE = 1e-8

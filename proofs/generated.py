@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from saddlekit.symbolic.averages import symbols_of
-from saddlekit.symbolic.latex import symbol_latex
-from saddlekit.symbolic.spec import Spec
+from saddlekit.symbolic.calculus.averages import symbols_of
+from saddlekit.symbolic.language.spec import Spec
+from saddlekit.symbolic.printing.latex import symbol_latex
 
 MOST_PAIRED = 5  # of more parameters, each is paired with the temperature only
 

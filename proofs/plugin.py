@@ -75,7 +75,7 @@ class ModelFile(pytest.File):
         return load(self.path)
 
     def collect(self) -> Iterator[IdentityTest]:
-        from saddlekit.proofs.claims import claims_of
+        from .claims import claims_of
 
         try:
             claims = claims_of(self.model.spec)

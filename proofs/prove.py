@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from saddlekit.errors import InputError
 from saddlekit.progress import track
-from saddlekit.proofs.argument import Argument, argue
-from saddlekit.proofs.claims import Claim, Ties, claims_of
-from saddlekit.proofs.deadline import OutOfTime, within
-from saddlekit.proofs.differences import Differences, derivatives
-from saddlekit.proofs.steps import shown
-from saddlekit.proofs.trials import Effort, Search, Trial, exact_text
-from saddlekit.proofs.verdict import Verdict, listed
 from saddlekit.results.digits import decimal
 from saddlekit.results.verdicts import Verdicts
-from saddlekit.symbolic.averages import Gauss
+from saddlekit.symbolic.calculus.averages import Gauss
+
+from .argument import Argument, argue
+from .claims import Claim, Ties, claims_of
+from .deadline import OutOfTime, within
+from .differences import Differences, derivatives
+from .steps import shown
+from .trials import Effort, Search, Trial, exact_text
+from .verdict import Verdict, listed
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

@@ -7,13 +7,14 @@ from operator import add, mul
 
 import sympy as sp
 
-from saddlekit.proofs.algebra import Fact, atoms_in
-from saddlekit.proofs.cases import Case
-from saddlekit.symbolic.averages import Gauss, average, symbols_of
-from saddlekit.symbolic.faces import is_undefined
-from saddlekit.symbolic.functions import Expr, H, Magnitude
-from saddlekit.symbolic.rational import HIGHEST_POWER, Polynomial, Ratio
-from saddlekit.symbolic.stable import LogCosh, Stable
+from saddlekit.symbolic.calculus.averages import Gauss, average, symbols_of
+from saddlekit.symbolic.calculus.functions import Expr, H, Magnitude
+from saddlekit.symbolic.calculus.rational import HIGHEST_POWER, Polynomial, Ratio
+from saddlekit.symbolic.calculus.stable import LogCosh, Stable
+from saddlekit.symbolic.reduction.faces import is_undefined
+
+from .algebra import Fact, atoms_in
+from .cases import Case
 
 LARGEST_PRIME = 1000  # numbers under a root or a logarithm are factored this far
 REWRITTEN = {

@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from saddlekit.proofs.algebra import Algebra
-from saddlekit.proofs.calculus import Calculus
-from saddlekit.proofs.cases import Case
-from saddlekit.proofs.claims import Claim, is_outside
-from saddlekit.symbolic.averages import substitute, symbols_of
-from saddlekit.symbolic.functions import Expr, Total
-from saddlekit.symbolic.printing import to_text
-from saddlekit.symbolic.rational import Ratio, size_of
-from saddlekit.symbolic.spec import Condition
+from saddlekit.symbolic.calculus.averages import substitute, symbols_of
+from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.calculus.rational import Ratio, size_of
+from saddlekit.symbolic.language.spec import Condition
+from saddlekit.symbolic.printing.text import to_text
+
+from .algebra import Algebra
+from .calculus import Calculus
+from .cases import Case
+from .claims import Claim, is_outside
 
 LONGEST_SHOWN = 160  # nodes of an expression
 MOST_TERMS_SHOWN = 40

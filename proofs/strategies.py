@@ -18,11 +18,12 @@ from hypothesis import reject
 from hypothesis import strategies as st
 
 from saddlekit.errors import InputError, NoAnswer
-from saddlekit.proofs.claims import Ties, exact_values, ties
-from saddlekit.symbolic.averages import Gauss, symbols_of
-from saddlekit.symbolic.functions import Expr
-from saddlekit.symbolic.setting import check_bounds
-from saddlekit.symbolic.spec import Spec, Variable
+from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
+from saddlekit.symbolic.calculus.functions import Expr
+from saddlekit.symbolic.language.setting import check_bounds
+from saddlekit.symbolic.language.spec import Spec, Variable
+
+from .claims import Ties, exact_values, ties
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

@@ -16,14 +16,15 @@ import sympy as sp
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 from saddlekit.errors import SaddlekitError
-from saddlekit.proofs.claims import Claim, is_outside
-from saddlekit.proofs.deadline import OutOfTime, within
-from saddlekit.proofs.strategies import DECADES, Space, Values
-from saddlekit.proofs.verdict import Counterexample, Evidence
 from saddlekit.results.digits import decimal, exact_decimal
-from saddlekit.symbolic.averages import Gauss
-from saddlekit.symbolic.functions import Expr, H
-from saddlekit.symbolic.spec import Spec
+from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.calculus.functions import Expr, H
+from saddlekit.symbolic.language.spec import Spec
+
+from .claims import Claim, is_outside
+from .deadline import OutOfTime, within
+from .strategies import DECADES, Space, Values
+from .verdict import Counterexample, Evidence
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

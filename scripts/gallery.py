@@ -15,7 +15,7 @@ from PIL import Image
 
 from saddlekit import files
 from saddlekit.cli.main import build_parser
-from saddlekit.results.figure import render
+from saddlekit.results.plots.figure import render
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 DPI, COLOURS = 90, 64  # keep each file small

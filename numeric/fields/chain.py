@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from saddlekit.numeric.fields import segments
-from saddlekit.numeric.fields.gaussian import FLAT
-from saddlekit.numeric.fields.tape import Array, Lanes, buffers
+from . import segments
+from .gaussian import FLAT
+from .tape import Array, Lanes, buffers
 
 TIE = 1e-45  # added to every gap, so that none is 0
 LANES = 8192  # entries per array operation: enough to hide Python, few enough to stay in cache

@@ -11,10 +11,11 @@ from math import exp, inf, log
 import numpy as np
 
 from saddlekit.errors import NoAnswer
-from saddlekit.numeric.fields import search
-from saddlekit.numeric.fields.domain import Curve, Domain
-from saddlekit.numeric.fields.lattice import STIFFEST, Lattice, Saddle, count
-from saddlekit.numeric.fields.tape import Array
+
+from . import search
+from .domain import Curve, Domain
+from .lattice import STIFFEST, Lattice, Saddle, count
+from .tape import Array
 
 FIRST_CELLS = 129  # odd, like every refinement, so that the middle of the interval is a cell's centre
 # The Hessian's condition grows as (cells that hold no data)^(2k).

@@ -8,7 +8,7 @@ from math import inf, isfinite
 
 import numpy as np
 
-from saddlekit.numeric.fields.tape import Array
+from .tape import Array
 
 PADDING = 0.2  # of the data's range, beyond each open end
 ENDS = {"closed": "the density is 0 beyond", "open": "a tail lies beyond", "wall": "the data stop abruptly"}

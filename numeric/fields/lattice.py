@@ -14,7 +14,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from saddlekit.errors import NoAnswer
-from saddlekit.numeric.fields.tape import Array
+
+from .tape import Array
 
 STIFFEST = 1e10  # of coupling G/N; beyond it the counts are lost in the rounding of the Hessian
 

@@ -10,9 +10,9 @@ from math import log, pi
 
 import numpy as np
 
-from saddlekit.numeric.fields import regression
-from saddlekit.numeric.fields.chain import Chain, Data
-from saddlekit.numeric.fields.tape import Array
+from . import regression
+from .chain import Chain, Data
+from .tape import Array
 
 Truth = Callable[[Array], Array]
 FRESH = 1024  # new inputs on which each sample's error is measured

@@ -14,8 +14,9 @@ from numpy.polynomial import Chebyshev
 from scipy.integrate import odeint
 
 from saddlekit.errors import NoAnswer
-from saddlekit.numeric.fields.lattice import Saddle
-from saddlekit.numeric.fields.tape import Array
+
+from .lattice import Saddle
+from .tape import Array
 
 CUTOFF, LAST = 1e4, 1e-3  # the scale s runs from one to the other
 STRONGEST = 20.0  # of g

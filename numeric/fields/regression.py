@@ -9,9 +9,10 @@ from math import exp, inf, log, pi
 import numpy as np
 
 from saddlekit.errors import InputError, NoAnswer
-from saddlekit.numeric.fields import search
-from saddlekit.numeric.fields.chain import TIE, Chain, Data
-from saddlekit.numeric.fields.tape import Array
+
+from . import search
+from .chain import TIE, Chain, Data
+from .tape import Array
 
 QUIETEST = 1e-9  # of the noise chosen, relative to the spread of y; below it residuals are mostly rounding
 STIFFEST = 1e40  # a larger ratio gives the same polynomial, to rounding

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saddlekit.numeric.fields.tape import Array
+from .tape import Array
 
 Loss = Callable[[Array], Array]
 STENCIL = np.arange(-2.0, 3.0)

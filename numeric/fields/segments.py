@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from saddlekit.numeric.fields.gaussian import (
+from .gaussian import (
     Entry,
     Factor,
     Normal,

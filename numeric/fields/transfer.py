@@ -9,8 +9,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from saddlekit.errors import NoAnswer
-from saddlekit.numeric.fields.lattice import Saddle
-from saddlekit.numeric.fields.tape import Array
+
+from .lattice import Saddle
+from .tape import Array
 
 MOST_ENTRIES = 3e7  # cells × field values
 

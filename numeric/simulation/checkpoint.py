@@ -15,7 +15,8 @@ import numpy as np
 
 from saddlekit import files
 from saddlekit.errors import InputError
-from saddlekit.numeric.simulation.statistics import Moments
+
+from .statistics import Moments
 
 FORMAT_VERSION = 1  # raise it when the file, or the way that samples are drawn, changes
 INTERVAL = 5.0  # seconds between writes, which is the most that a killed run loses

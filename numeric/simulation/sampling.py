@@ -9,9 +9,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from saddlekit.numeric.parallel import Workers, parallel_map
-from saddlekit.numeric.simulation.checkpoint import Checkpoint
-from saddlekit.numeric.simulation.statistics import Moments
+from ..parallel import Workers, parallel_map
+from .checkpoint import Checkpoint
+from .statistics import Moments
 
 BLOCK_ENTRIES = 2**18  # matrix entries drawn at once: enough to hide Python's cost, few enough to cache
 LARGEST_BLOCK = 32

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from saddlekit.numeric.simulation.regression import LOG_2PI, Data
+from .regression import LOG_2PI, Data
 
 QUANTITIES = ("entropy", "slope", "curvature")
 ACCURACY = 1e-5  # of the rule with half the nodes; the full rule then has about twice the digits

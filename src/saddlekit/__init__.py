@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from saddlekit.composition.ingredients import Channel, Prior
     from saddlekit.composition.linear_model import glm
     from saddlekit.model import Model, load
-    from saddlekit.symbolic.writer import H, gauss
+    from saddlekit.symbolic.language.writer import H, gauss
 
 __version__ = "0.1.0"
 __all__ = [

@@ -9,21 +9,22 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from saddlekit import files, limits, solving
+from saddlekit import files, limits
 from saddlekit.errors import InputError, suggestion
-from saddlekit.grid import check_digits
-from saddlekit.numeric.multiprecision import multiprecision
-from saddlekit.numeric.solution import Request
-from saddlekit.numeric.vanishing import vanishes
-from saddlekit.symbolic.averages import Gauss
-from saddlekit.symbolic.derivation import Derivation
-from saddlekit.symbolic.face_systems import Pairs
-from saddlekit.symbolic.functions import Expr
-from saddlekit.symbolic.landscape import Landscape
-from saddlekit.symbolic.problem import Problem
-from saddlekit.symbolic.reader import read
-from saddlekit.symbolic.setting import parameter_name, setting
-from saddlekit.symbolic.spec import Spec
+from saddlekit.numeric.arithmetic.multiprecision import multiprecision
+from saddlekit.numeric.arithmetic.vanishing import vanishes
+from saddlekit.numeric.equilibrium.solution import Request
+from saddlekit.questions import solving
+from saddlekit.questions.grid import check_digits
+from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.calculus.functions import Expr
+from saddlekit.symbolic.compiler.extended_systems import Landscape
+from saddlekit.symbolic.compiler.face_systems import Pairs
+from saddlekit.symbolic.language.reader import read
+from saddlekit.symbolic.language.setting import parameter_name, setting
+from saddlekit.symbolic.language.spec import Spec
+from saddlekit.symbolic.reduction.problem import Problem
+from saddlekit.symbolic.reduction.stationarity import Derivation
 
 if TYPE_CHECKING:
     from saddlekit.results.diagram import Diagram
@@ -60,7 +61,7 @@ class Model:
     @classmethod
     def from_sympy(cls, free_energy: Any, *args: Any, **keys: Any) -> Model:
         """From a SymPy expression. The keywords are those of a model file."""
-        from saddlekit.symbolic.writer import from_sympy
+        from saddlekit.symbolic.language.writer import from_sympy
 
         return cls.parse(from_sympy(free_energy, *args, **keys))
 
@@ -101,7 +102,7 @@ class Model:
 
     def derive(self, values: Values = None, /, **parameters: Any) -> Any:
         """The stationarity equations and thermodynamic functions, with the given parameters put in."""
-        from saddlekit.derive import derive
+        from saddlekit.questions.derive import derive
 
         return derive(self, _merged(values, parameters))
 
@@ -158,7 +159,7 @@ class Model:
         **parameters: Any,
     ) -> Transitions:
         """Every transition in the range; or the zeros of `where` and the maxima of `peak`, on any branch."""
-        from saddlekit.phases import critical
+        from saddlekit.questions.phases import critical
 
         over, request = (parameter_name(self.spec, name), start, end), self.request(digits, False, arithmetic)
         return critical(self, over, _merged(values, parameters), request, where, peak)
@@ -180,7 +181,7 @@ class Model:
 
         `digits` are those of the critical and tricritical points.
         """
-        from saddlekit.phases import diagram
+        from saddlekit.questions.phases import diagram
 
         if not all(isinstance(over, tuple | list) and len(over) == 3 for over in (horizontal, vertical)):
             raise InputError('give each axis as (name, start, end), such as ("alpha", 0, 0.15)')
@@ -203,14 +204,14 @@ class Model:
         **parameters: Any,
     ) -> Laws:
         """Each quantity's leading law as the parameter nears a point such as "1-", "0+" or "inf"."""
-        from saddlekit.asymptotics import approach_of, scaling
+        from saddlekit.questions.asymptotics import approach_of, scaling
 
         approach = approach_of(self, parameter_name(self.spec, name), point, side)
         return scaling(self, approach, _merged(values, parameters), self.request(digits, False, arithmetic))
 
     def iterate(self, values: Values = None, /, **options: Any) -> Any:
         """Plain fixed-point iteration of the derived equations, with its trajectory."""
-        from saddlekit.iteration import iterate
+        from saddlekit.questions.iteration import iterate
 
         return iterate(self, values or {}, **options)
 

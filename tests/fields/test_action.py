@@ -11,7 +11,7 @@ from pytest import approx
 import saddlekit as sk
 from saddlekit.fields import action, density, regress
 from saddlekit.numeric.fields.lattice import Lattice
-from saddlekit.symbolic.action import L, N, P, Q, chi, l, sigma, x, y
+from saddlekit.symbolic.calculus.variational import L, N, P, Q, chi, l, sigma, x, y
 
 ORDERS = pytest.mark.parametrize("k", [1, 2, 3])
 X, Y = np.array([0, 0.7, 1.5, 2.1, 3]), np.array([0.3, 1, 0.2, 0.9, -0.5])

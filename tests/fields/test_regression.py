@@ -3,7 +3,6 @@ from math import exp, log, pi
 import numpy as np
 import pandas
 import pytest
-from fields.dense_oracle import FIVE_POINTS, dense
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -12,6 +11,7 @@ from scipy.interpolate import make_smoothing_spline
 
 import saddlekit as sk
 from saddlekit.fields import example, regress
+from support.dense_oracle import FIVE_POINTS, dense
 
 # order: stiffness, then m and v at 0, 0.25 and 0.4, Gamma and D
 A1 = {

@@ -5,10 +5,10 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from numeric.programs import ARITHMETICS, columns, program
 
-from saddlekit.numeric.arithmetic import to_float
-from saddlekit.numeric.multiprecision import to_mpf
+from saddlekit.numeric.arithmetic.base import to_float
+from saddlekit.numeric.arithmetic.multiprecision import to_mpf
+from support.programs import ARITHMETICS, columns, program
 
 pytestmark = pytest.mark.filterwarnings("error")
 

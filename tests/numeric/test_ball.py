@@ -7,9 +7,9 @@ import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numeric.programs import ARITHMETICS, SPEC, enclosure, program
 
-from saddlekit.numeric.arithmetic import FLOAT
+from saddlekit.numeric.arithmetic.base import FLOAT
+from support.programs import ARITHMETICS, SPEC, enclosure, program
 
 SIZES = st.builds(lambda n, k: Fraction(n, 997) * Fraction(10) ** k, st.integers(1, 996), st.integers(-12, 0))
 TEXTS = [

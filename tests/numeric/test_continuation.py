@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numeric.programs import ARITHMETICS, columns, system
 
-from saddlekit.numeric.arithmetic import FLOAT
-from saddlekit.numeric.continuation import Axis, Track
+from saddlekit.numeric.arithmetic.base import FLOAT
+from saddlekit.numeric.continuation.arclength import Axis, Track
+from support.programs import ARITHMETICS, columns, system
 
 
 def follow(equations, start, span, arithmetic=FLOAT):

@@ -6,9 +6,9 @@ import mpmath
 import numpy as np
 import pytest
 from mpmath import exp, ncdf, npdf, sqrt
-from numeric.programs import ARITHMETICS, enclosure, program
 
-from saddlekit.numeric.arithmetic import FLOAT
+from saddlekit.numeric.arithmetic.base import FLOAT
+from support.programs import ARITHMETICS, enclosure, program
 
 
 def by_mpmath(integrand, *breaks):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from numeric.programs import ARITHMETICS, columns, system
 
-from saddlekit.numeric.arithmetic import FLOAT
-from saddlekit.numeric.search import search
+from saddlekit.numeric.arithmetic.base import FLOAT
+from saddlekit.numeric.roots.search import search
+from support.programs import ARITHMETICS, columns, system
 
 
 def roots(equations, arithmetic, a):

@@ -6,8 +6,8 @@ import pytest
 
 from saddlekit.proofs.argument import argue
 from saddlekit.proofs.claims import claims_of
-from saddlekit.symbolic.derivation import Derivation
-from saddlekit.symbolic.reader import read
+from saddlekit.symbolic.language.reader import read
+from saddlekit.symbolic.reduction.stationarity import Derivation
 
 MATCHED = {"varsigma": "sigma"}
 NOISELESS = {"sigma": 0, "varsigma": 0}

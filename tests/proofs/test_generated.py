@@ -4,7 +4,8 @@ from latex2mathml.converter import convert
 
 import saddlekit as sk
 from saddlekit.proofs.generated import generated_identities
-from saddlekit.symbolic import derivation, state
+from saddlekit.symbolic.compiler import state
+from saddlekit.symbolic.reduction import stationarity as derivation
 
 MAGNET = """
 free_energy = "J*m**2/2 - T*log(2*cosh((J*m + h)/T))"

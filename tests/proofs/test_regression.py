@@ -5,8 +5,8 @@ from decimal import Decimal
 import pytest
 
 from saddlekit.paper.verdicts import section
-from saddlekit.symbolic.derivation import solved_forms
-from saddlekit.symbolic.printing import to_text
+from saddlekit.symbolic.printing.text import to_text
+from saddlekit.symbolic.reduction.stationarity import solved_forms
 
 
 def test_every_identity_is_proved(regression):

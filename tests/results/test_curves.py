@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import saddlekit as sk
-from saddlekit.results.curves import STYLES
-from saddlekit.results.figure import new_figure
+from saddlekit.results.plots.figure import new_figure
+from saddlekit.results.plots.sweep import STYLES
 
 load = cache(sk.load)
 SPINODAL = 0.266419987676776

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import saddlekit as sk
-from saddlekit.results.figure import render
+from saddlekit.results.plots.figure import render
 
 LANDAU = 'free_energy = "a*m**2/2 + b*m**4/4 + m**6/6"\nparameters = { a = 1, b = 1 }\norder.m = 1'
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from solving.support import built_in, toy
 
 import saddlekit as sk
+from support.models import built_in, toy
 
 pytestmark = pytest.mark.filterwarnings("error")
 

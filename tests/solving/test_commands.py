@@ -5,7 +5,8 @@ import json
 from pathlib import Path
 
 import pytest
-from solving.support import agrees, regression, wrong
+
+from support.models import agrees, regression, wrong
 
 STORED = Path(__file__).parent / "stored"
 

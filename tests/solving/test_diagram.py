@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from solving.support import built_in, kinds, toy, wrong
 
 import saddlekit as sk
+from support.models import built_in, kinds, toy, wrong
 
 
 def crossings(diagram, kind, axis, value):

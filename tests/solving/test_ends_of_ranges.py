@@ -4,9 +4,9 @@ import pickle
 
 import mpmath
 import pytest
-from solving.support import agrees, built_in, kinds, published
 
 import saddlekit as sk
+from support.models import agrees, built_in, kinds, published
 
 
 def test_zero_temperature_is_refused_and_not_taken_for_zero():

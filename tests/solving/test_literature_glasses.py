@@ -6,8 +6,9 @@ from fractions import Fraction
 import mpmath
 import pytest
 from mpmath import cosh, exp, findroot, log, mpf, sqrt, tanh
-from solving import oracles
-from solving.support import agrees, published, wrong
+
+from support import oracles
+from support.models import agrees, published, wrong
 
 
 @pytest.fixture(autouse=True)

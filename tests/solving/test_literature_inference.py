@@ -3,8 +3,9 @@
 import mpmath
 import pytest
 from mpmath import exp, findroot, log, mpf
-from solving import oracles
-from solving.support import agrees, kinds, published, wrong
+
+from support import oracles
+from support.models import agrees, kinds, published, wrong
 
 
 @pytest.fixture(autouse=True)

@@ -8,10 +8,10 @@ from itertools import pairwise
 import mpmath
 import pytest
 from mpmath import atanh, cosh, findroot, log, mpf, sqrt, tanh
-from solving import oracles
-from solving.support import agrees, kinds, published, toy, wrong
 
 import saddlekit as sk
+from support import oracles
+from support.models import agrees, kinds, published, toy, wrong
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,8 @@
 
 import mpmath
 import pytest
-from solving.support import agrees, built_in, kinds, published
+
+from support.models import agrees, built_in, kinds, published
 
 
 @pytest.mark.parametrize("gap", ["1e-3", "1e-6", "1e-12"])

@@ -5,9 +5,9 @@ from fractions import Fraction
 import flint
 import mpmath
 import pytest
-from solving.support import agrees, built_in, toy, wrong
 
 import saddlekit as sk
+from support.models import agrees, built_in, toy, wrong
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from solving.support import toy
 
 import saddlekit as sk
+from support.models import toy
 
 MODEL = sk.Model.parse(
     toy(

@@ -3,7 +3,8 @@
 import math
 
 import pytest
-from solving.support import agrees, built_in, kinds, wrong
+
+from support.models import agrees, built_in, kinds, wrong
 
 SOLUTIONS = [
     ("curie_weiss", {"beta": 2},

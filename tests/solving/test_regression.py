@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from solving.support import agrees, built_in, regression, wrong
 
 import saddlekit as sk
+from support.models import agrees, built_in, regression, wrong
 
 MODEL = built_in("linear_regression")
 COLUMNS = ("free_energy", "energy", "entropy", "mse")

@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import mpmath
 import pytest
-from solving.support import agrees, built_in, toy
 
 import saddlekit as sk
+from support.models import agrees, built_in, toy
 
 HALF = Fraction(1, 2)
 

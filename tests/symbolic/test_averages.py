@@ -1,10 +1,10 @@
 import mpmath
 import pytest
-from symbolic.random_models import SYMBOLS, at, close, parsed
 
 from saddlekit import InputError
-from saddlekit.symbolic.averages import substitute
-from saddlekit.symbolic.stable import stabilise
+from saddlekit.symbolic.calculus.averages import substitute
+from saddlekit.symbolic.calculus.stable import stabilise
+from support.random_models import SYMBOLS, at, close, parsed
 
 m, q, beta = SYMBOLS
 POINT = (0.25, 0.5, 1.5)

@@ -6,14 +6,14 @@ import mpmath
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from symbolic.random_models import NAMES, SYMBOLS, at, close, parsed, points, texts
 
-from saddlekit.numeric.arithmetic import FLOAT
-from saddlekit.numeric.multiprecision import multiprecision, to_mpf
-from saddlekit.symbolic import graph
-from saddlekit.symbolic.codegen import Program, Writer
-from saddlekit.symbolic.lowering import Lowering
-from saddlekit.symbolic.stable import plain, stabilise
+from saddlekit.numeric.arithmetic.base import FLOAT
+from saddlekit.numeric.arithmetic.multiprecision import multiprecision, to_mpf
+from saddlekit.symbolic.calculus.stable import plain, stabilise
+from saddlekit.symbolic.compiler import graph
+from saddlekit.symbolic.compiler.codegen import Program, Writer
+from saddlekit.symbolic.compiler.lowering import Lowering
+from support.random_models import NAMES, SYMBOLS, at, close, parsed, points, texts
 
 INPUTS = [graph.variable(name) for name in NAMES]
 

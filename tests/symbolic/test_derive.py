@@ -3,11 +3,11 @@ import json
 import pytest
 import sympy as sp
 from latex2mathml.converter import convert
-from symbolic.random_models import close, value
 
 import saddlekit as sk
 from saddlekit.cli.main import main
-from saddlekit.symbolic.functions import Total
+from saddlekit.symbolic.calculus.functions import Total
+from support.random_models import close, value
 
 alpha, Q, q, m, Qt, qt, mt = sp.symbols("alpha Q q m Qt qt mt")
 D = Qt + qt + 1

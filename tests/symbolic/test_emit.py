@@ -7,11 +7,11 @@ import mpmath
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from symbolic.random_models import at, close, parsed, points, texts
 
 import saddlekit as sk
 from saddlekit.cli.main import main
-from saddlekit.derive import code
+from saddlekit.questions.derive import code
+from support.random_models import at, close, parsed, points, texts
 
 ISING = 'free_energy = "m**2/2 - log(2*cosh(beta*m))/beta"\n[parameters]\nbeta = 2\n[order]\nm = 0.9\n'
 

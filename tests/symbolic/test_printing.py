@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from latex2mathml.converter import convert
 from matplotlib.mathtext import MathTextParser
-from symbolic.random_models import at, close, parsed, points, texts
 
 import saddlekit as sk
 from saddlekit.model import built_in_names
-from saddlekit.symbolic.latex import label, to_latex
-from saddlekit.symbolic.lettering import from_latex, from_name
-from saddlekit.symbolic.printing import to_text
-from saddlekit.symbolic.stable import stabilise
+from saddlekit.symbolic.calculus.stable import stabilise
+from saddlekit.symbolic.printing.latex import label, to_latex
+from saddlekit.symbolic.printing.symbols import from_latex, from_name
+from saddlekit.symbolic.printing.text import to_text
+from support.random_models import at, close, parsed, points, texts
 
 MATHTEXT = MathTextParser("path")
 ODD_NAMES = [

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from saddlekit import InputError, limits
-from saddlekit.symbolic.reader import read
-from saddlekit.symbolic.setting import setting, substitutions
+from saddlekit.symbolic.language.reader import read
+from saddlekit.symbolic.language.setting import setting, substitutions
 
 
 def model(f="a*m**2", rest="", top="", a="1"):

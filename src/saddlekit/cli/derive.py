@@ -26,7 +26,7 @@ def register(commands: Any) -> None:
 
 
 def _derive(args: argparse.Namespace) -> Result:
-    from saddlekit.derive import code
+    from saddlekit.questions.derive import code
     from saddlekit.results.equations import form_of
     from saddlekit.results.listing import Listing, check, stored
 

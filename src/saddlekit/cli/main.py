@@ -42,7 +42,7 @@ def build_parser(prog: str = "saddlekit") -> Parser:
 
 def execute(args: argparse.Namespace) -> Result:
     """Run a parsed command, and write the files that it names."""
-    from saddlekit.results.figure import image_format
+    from saddlekit.results.plots.figure import image_format
 
     if args.plot:
         image_format(args.plot)

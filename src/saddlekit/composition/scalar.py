@@ -12,13 +12,13 @@ import sympy as sp
 
 from saddlekit.composition.ingredients import VARIABLES, Channel, Prior, renamed
 from saddlekit.errors import InputError
-from saddlekit.numeric.arithmetic import FLOAT
+from saddlekit.numeric.arithmetic.base import FLOAT
 from saddlekit.numeric.simulation import amp
-from saddlekit.symbolic import graph
-from saddlekit.symbolic.codegen import Program
-from saddlekit.symbolic.expressions import Scope, Source
-from saddlekit.symbolic.lowering import Lowering
-from saddlekit.symbolic.stable import stabilise
+from saddlekit.symbolic.calculus.stable import stabilise
+from saddlekit.symbolic.compiler import graph
+from saddlekit.symbolic.compiler.codegen import Program
+from saddlekit.symbolic.compiler.lowering import Lowering
+from saddlekit.symbolic.language.expressions import Scope, Source
 
 _CERTAIN = 1e-60  # a variance at which the channel's input is known
 

@@ -12,7 +12,7 @@ from saddlekit.errors import InputError, suggestion
 from saddlekit.fields import inputs
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
-from saddlekit.symbolic.action import THEORIES, Action
+from saddlekit.symbolic.calculus.variational import THEORIES, Action
 
 
 def action(theory: Any = "regression", order: int = 1, *, field: Any = None) -> FieldTheory:

@@ -17,7 +17,7 @@ from saddlekit.numeric.fields import domain as geometry
 from saddlekit.numeric.fields.density import Candidate
 from saddlekit.numeric.fields.lattice import Saddle
 from saddlekit.numeric.fields.tape import Array
-from saddlekit.results.figure import COLOURS
+from saddlekit.results.plots.figure import COLOURS
 from saddlekit.results.table import Table, numeral
 
 LIMITS = {1: "uniform", 2: "exponential", 3: "the exponential of a parabola"}

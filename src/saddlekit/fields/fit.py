@@ -14,8 +14,8 @@ from saddlekit.errors import InputError
 from saddlekit.fields import inputs
 from saddlekit.fields.study import Study, records
 from saddlekit.numeric.fields.tape import Array
-from saddlekit.results import figure
 from saddlekit.results.base import Result
+from saddlekit.results.plots import figure
 from saddlekit.results.table import Cell, Table
 
 Row = tuple[str, Cell, str]  # a quantity, its value, and where it comes from

@@ -14,7 +14,7 @@ from saddlekit.fields.fit import FLOW, Fit, Row
 from saddlekit.numeric.fields import regression
 from saddlekit.numeric.fields.chain import Data
 from saddlekit.numeric.fields.tape import Array
-from saddlekit.results.figure import COLOURS
+from saddlekit.results.plots.figure import COLOURS
 from saddlekit.results.table import Table, numeral
 
 MOST_DRAWN = 20_000  # data points in a plot

@@ -12,7 +12,7 @@ from saddlekit.errors import InputError, suggestion
 from saddlekit.fields.digits import to_within
 from saddlekit.numeric.fields.tape import Array
 from saddlekit.results.base import Result
-from saddlekit.results.figure import new_figure
+from saddlekit.results.plots.figure import new_figure
 from saddlekit.results.table import Cell, Table, numeral
 
 Panel = Callable[[Any, "Study"], None]

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from saddlekit.results.figure import COLOURS, new_figure
-from saddlekit.results.plotted import LEGEND
+from saddlekit.results.plots.columns import LEGEND
+from saddlekit.results.plots.figure import COLOURS, new_figure
 
 if TYPE_CHECKING:
     from saddlekit.results.point import Point

@@ -113,9 +113,9 @@ def _in_command(line: str, namespace: Mapping[str, Any]) -> Choices:
 
 
 def _in_cell(before: str, body: str) -> Choices:
-    from saddlekit.symbolic.expressions import FORMS, FUNCTIONS
-    from saddlekit.symbolic.reader import KEYS, SECTIONS, SETTINGS
-    from saddlekit.symbolic.spec import THERMODYNAMIC
+    from saddlekit.symbolic.language.expressions import FORMS, FUNCTIONS
+    from saddlekit.symbolic.language.reader import KEYS, SECTIONS, SETTINGS
+    from saddlekit.symbolic.language.spec import THERMODYNAMIC
 
     entries = list(cell.entries(body))
     declared = {e.path[1]: e.path[0] for e in entries if len(e.path) > 1 and e.path[0] in SECTIONS}

@@ -9,9 +9,9 @@ from typing import Any
 import ipywidgets as widgets
 
 from saddlekit.errors import InputError
-from saddlekit.grid import interval
-from saddlekit.symbolic.setting import exact_value, setting
-from saddlekit.symbolic.spec import Spec
+from saddlekit.questions.grid import interval
+from saddlekit.symbolic.language.setting import exact_value, setting
+from saddlekit.symbolic.language.spec import Spec
 
 
 class Control:

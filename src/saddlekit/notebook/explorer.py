@@ -16,7 +16,7 @@ from saddlekit.notebook.controls import Control, controls, short
 from saddlekit.notebook.turns import Turns
 from saddlekit.results.digits import decimal
 from saddlekit.results.table import Cell, Table
-from saddlekit.symbolic.setting import parameter_name, setting
+from saddlekit.symbolic.language.setting import parameter_name, setting
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

@@ -11,9 +11,9 @@ import saddlekit
 from saddlekit.numeric.simulation import sampling, statistics
 from saddlekit.numeric.simulation.regression import QUANTITIES, Regression
 from saddlekit.paper.report import Section
-from saddlekit.results.figure import COLOURS, new_figure
+from saddlekit.results.plots.figure import COLOURS, new_figure
+from saddlekit.results.plots.simulation import points
 from saddlekit.results.simulation_estimate import with_error
-from saddlekit.results.simulation_plot import points
 from saddlekit.results.table import Cell, Table, numeral
 
 SEED = 0

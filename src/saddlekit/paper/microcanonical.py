@@ -13,8 +13,8 @@ from saddlekit.numeric.simulation import sampling
 from saddlekit.numeric.simulation.regression import LOG_2PI
 from saddlekit.numeric.simulation.states import States
 from saddlekit.paper.report import Section
-from saddlekit.results.figure import COLOURS, new_figure
-from saddlekit.results.simulation_plot import points
+from saddlekit.results.plots.figure import COLOURS, new_figure
+from saddlekit.results.plots.simulation import points
 from saddlekit.results.table import Cell, Table, numeral
 
 SEED, SAMPLES, SIZES = 0, 48, (40, 80, 160)

@@ -9,7 +9,7 @@ import sympy as sp
 
 from saddlekit.paper.findings import SYMBOLS, cells, finding, given
 from saddlekit.paper.report import Section
-from saddlekit.results.figure import COLOURS, new_figure
+from saddlekit.results.plots.figure import COLOURS, new_figure
 from saddlekit.results.table import Cell, Table, numeral
 
 if TYPE_CHECKING:

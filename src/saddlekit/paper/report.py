@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from latex2mathml.converter import convert
 
 from saddlekit import files
-from saddlekit.results import figure
+from saddlekit.results.plots import figure
 from saddlekit.results.table import Table
 
 if TYPE_CHECKING:

@@ -11,10 +11,10 @@ import sympy as sp
 from saddlekit.errors import NoAnswer
 from saddlekit.paper.findings import SYMBOLS, cells, finding, given
 from saddlekit.paper.report import Section
-from saddlekit.results.figure import COLOURS, new_figure
-from saddlekit.results.plotted import LEGEND
+from saddlekit.results.plots.columns import LEGEND
+from saddlekit.results.plots.figure import COLOURS, new_figure
 from saddlekit.results.table import Cell, Table
-from saddlekit.symbolic.setting import setting
+from saddlekit.symbolic.language.setting import setting
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

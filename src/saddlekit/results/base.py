@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from saddlekit import files
 from saddlekit.errors import InputError, NoAnswer
-from saddlekit.results import figure
+from saddlekit.results.plots import figure
 from saddlekit.results.table import END_ROWS, SHOWN_ROWS, Table, excerpt
 
 FORMAT_VERSION = 1

@@ -9,7 +9,7 @@ from saddlekit.results.base import Result
 from saddlekit.results.table import Table
 
 if TYPE_CHECKING:
-    from saddlekit.symbolic.spec import Spec
+    from saddlekit.symbolic.language.spec import Spec
 
 
 class Catalogue(Result):

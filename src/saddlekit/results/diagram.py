@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
-from saddlekit.numeric.plane import RESOLUTION, Line
+from saddlekit.numeric.phase_diagram.plane import RESOLUTION, Line
 from saddlekit.results.base import Result
 from saddlekit.results.point import Point
 from saddlekit.results.table import Cell, Numeral, Table
@@ -86,6 +86,6 @@ class Diagram(Result):
         )
 
     def draw(self, ax: Any, **options: Any) -> Any:
-        from saddlekit.results.diagram_plot import draw_diagram
+        from saddlekit.results.plots.diagram import draw_diagram
 
         return draw_diagram(self, ax, **options)

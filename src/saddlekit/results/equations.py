@@ -13,12 +13,12 @@ from saddlekit import files
 from saddlekit.errors import InputError, suggestion
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
-from saddlekit.symbolic.emit import emit
-from saddlekit.symbolic.expressions import Relation
-from saddlekit.symbolic.functions import Expr, Total
-from saddlekit.symbolic.latex import latex_terms, to_latex
-from saddlekit.symbolic.printing import to_text
-from saddlekit.symbolic.textbook import Textbook
+from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.compiler.emit import emit
+from saddlekit.symbolic.language.expressions import Relation
+from saddlekit.symbolic.printing.latex import latex_terms, to_latex
+from saddlekit.symbolic.printing.text import to_text
+from saddlekit.symbolic.printing.textbook import Textbook
 
 LATEX_ROW = 260  # characters of source, beyond which a sum goes on in the next row
 _RELATIONS = {"==": "=", "=": "=", "<=": r"\le", ">=": r"\ge", "<": "<", ">": ">"}

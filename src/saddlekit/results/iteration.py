@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from saddlekit.errors import NoAnswer, suggestion
-from saddlekit.numeric.fixed_point import BROKE_DOWN, SETTLED, Run
-from saddlekit.numeric.solution import LEAST_DIGITS
+from saddlekit.numeric.equilibrium.solution import LEAST_DIGITS
+from saddlekit.numeric.roots.fixed_point import BROKE_DOWN, SETTLED, Run
 from saddlekit.results.base import Result
 from saddlekit.results.digits import decimal
-from saddlekit.results.figure import new_figure, plain
+from saddlekit.results.plots.figure import new_figure, plain
 from saddlekit.results.point import Point, UnknownName
 from saddlekit.results.table import Numeral, Table, numeral
-from saddlekit.symbolic.latex import label
-from saddlekit.symbolic.spec import Spec
+from saddlekit.symbolic.language.spec import Spec
+from saddlekit.symbolic.printing.latex import label
 
 MOST_DIGITS = 15
 _RAW = "These are raw float64 iterates, and not checked solutions."

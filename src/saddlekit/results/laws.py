@@ -165,6 +165,6 @@ class Laws(Result):
 
     def draw(self, ax: Any, **options: Any) -> Any:
         """Option: `y`, a name or a list of names."""
-        from saddlekit.results.law_plot import draw_laws
+        from saddlekit.results.plots.laws import draw_laws
 
         return draw_laws(self, ax, **options)

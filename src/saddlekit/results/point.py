@@ -16,7 +16,7 @@ from saddlekit.results.table import Numeral, Table
 
 if TYPE_CHECKING:
     from saddlekit.model import Model
-    from saddlekit.numeric.solution import Solution
+    from saddlekit.numeric.equilibrium.solution import Solution
     from saddlekit.results.hessian import Hessian
 
 
@@ -68,7 +68,7 @@ class Point(Result):
 
     def hessian(self, digits: int | None = None) -> Hessian:
         """The eigenvalues of the free energy's second derivatives in the order parameters."""
-        from saddlekit.curvature import hessian
+        from saddlekit.questions.curvature import hessian
 
         return hessian(self, digits)
 

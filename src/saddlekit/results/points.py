@@ -116,6 +116,6 @@ class Sweep(Points):
 
     def draw(self, ax: Any, **options: Any) -> Any:
         """Options: `x` and `y` (names or expressions; `y` may be a list), and `label`."""
-        from saddlekit.results.curves import draw_sweep
+        from saddlekit.results.plots.sweep import draw_sweep
 
         return draw_sweep(self, ax, **options)

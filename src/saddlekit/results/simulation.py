@@ -152,7 +152,7 @@ class Simulation(Result):
         return {**body, **run, "agrees": self.agrees, "notes": self.notes}
 
     def draw(self, ax: Any, **options: Any) -> Any:
-        from saddlekit.results.simulation_plot import draw
+        from saddlekit.results.plots.simulation import draw
 
         return draw(self, ax, **options)
 

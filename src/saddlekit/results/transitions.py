@@ -44,7 +44,7 @@ class Transitions(Points, list[Point]):
 
     def draw(self, ax: Any, **options: Any) -> Any:
         """The branches with these points marked. The options are those of a sweep."""
-        from saddlekit.results.curves import draw_sweep
+        from saddlekit.results.plots.sweep import draw_sweep
 
         options["y"] = options.get("y") or self.levels or None
         return draw_sweep(self.branches(), ax, marks=self, **options)

@@ -9,8 +9,8 @@ from typing import Any
 
 from saddlekit.composition.ingredients import text
 from saddlekit.errors import InputError, suggestion
-from saddlekit.symbolic.spec import Spec
-from saddlekit.symbolic.syntax import canonical
+from saddlekit.symbolic.language.spec import Spec
+from saddlekit.symbolic.language.syntax import canonical
 
 # For each kind, the keys that it needs and those that it may have.
 KINDS = {

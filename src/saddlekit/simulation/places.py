@@ -12,9 +12,9 @@ import numpy as np
 import sympy as sp
 
 from saddlekit.errors import InputError
-from saddlekit.grid import grid_of
-from saddlekit.solving import check_range
-from saddlekit.symbolic.setting import exact_value, parameter_name, setting
+from saddlekit.questions.grid import grid_of
+from saddlekit.questions.solving import check_range
+from saddlekit.symbolic.language.setting import exact_value, parameter_name, setting
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

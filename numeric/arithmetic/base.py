@@ -1,0 +1,197 @@
+"""What an algorithm needs of its numbers, and the float64 arithmetic. See `multiprecision` for the others.
+
+Vectors have shape (size, batch) and matrices (batch, rows, columns). A failure is a NaN, never an exception.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from fractions import Fraction
+from functools import cached_property, lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..quadrature.adaptive import gauss
+from .running_error import Ball, Function, ball_functions
+
+if TYPE_CHECKING:
+    from saddlekit.symbolic.compiler.codegen import Program
+
+Array = Any  # of floats, or of multiprecision numbers
+BLOCK = 4096  # columns at a time, so that intermediate values stay in the cache
+
+
+class Arithmetic:
+    bits = 53
+    dtype: Any = float
+    is_rigorous = False
+    ball: type[Ball] = Ball
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Operations on this arithmetic's numbers belong inside this context."""
+        return np.errstate(all="ignore")
+
+    @cached_property
+    def functions(self) -> dict[str, Any]:
+        same = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh power"
+        return {name: getattr(np, name) for name in same.split()} | {
+            "erf": lambda x: _special().erf(x),
+            "erfc": lambda x: _special().erfc(x),
+            "normal_tail": lambda x: _special().ndtr(-x),
+            "log_normal_tail": lambda x: _special().log_ndtr(-x),
+            "normal_hazard": lambda x: math.sqrt(2 / math.pi) / _special().erfcx(x * math.sqrt(0.5)),
+            "log_cosh": _log_cosh,
+            "capped_exp": lambda x: np.exp(np.minimum(x, 600)),
+            "step": lambda x: np.heaviside(x, 0.5),
+            "peak": np.maximum,
+            "larger": np.maximum,
+            "ratio": lambda top, bottom: np.float64(to_float(top, bottom)),
+            "pi": np.float64(math.pi),
+            "infinity": math.inf,
+        }
+
+    @cached_property
+    def enclosing_functions(self) -> dict[str, Any]:
+        return ball_functions(self.functions, self.ball)
+
+    def array(self, values: Iterable[Any]) -> Array:
+        """A vector from fractions, floats, or the numbers of any arithmetic."""
+        return np.array(
+            [to_float(*v.as_integer_ratio()) if isinstance(v, Fraction) else float(v) for v in values]
+        )
+
+    def convert(self, array: Array) -> Array:
+        """Exact numbers of this arithmetic, with the same shape."""
+        return np.asarray(array, dtype=float)
+
+    def floats(self, array: Array) -> Array:
+        return np.asarray(array, dtype=float)
+
+    def log2(self, array: Array) -> Array:
+        """log₂|x| in floats, also where x lies beyond their range."""
+        with np.errstate(all="ignore"):
+            return np.log2(abs(array))
+
+    def join(self, middle: Array, radius: Array) -> Any:
+        return self.ball(middle, radius / self.ball.unit, False)
+
+    def split(self, ball: Any) -> tuple[Array, Array]:
+        """The middle and radius of a ball, or of an exact number."""
+        return (ball.value, ball.error * ball.unit) if isinstance(ball, Ball) else (ball, 0)
+
+    def solve(self, matrix: Array, right: Array) -> Array:
+        """`right` has shape (batch, rows, count)."""
+        if matrix.shape[1] <= 1:
+            return right / matrix if matrix.shape[1] else right
+        try:
+            return np.linalg.solve(matrix, right)
+        except np.linalg.LinAlgError:  # one singular matrix fails the whole batch
+            regular = np.linalg.slogdet(matrix).sign != 0
+            result = np.full(right.shape, np.nan)
+            result[regular] = np.linalg.solve(matrix[regular], right[regular])
+            return result
+
+    def inverse(self, matrix: Array) -> Array:
+        if matrix.shape[1] == 1:
+            return self.solve(matrix, np.ones_like(matrix))
+        return self.solve(matrix, np.broadcast_to(self.convert(np.eye(matrix.shape[1])), matrix.shape))
+
+    def blocks(self, count: int) -> Sequence[int | slice]:
+        """The parts of a batch to evaluate at once. A single column goes as scalars, which are faster."""
+        return range(count) if count <= 2 else [slice(i, i + BLOCK) for i in range(0, count, BLOCK)]
+
+    def run(self, program: Program, inputs: Array) -> Array:
+        evaluate = _load(self, program, False)
+        outputs = np.empty((program.size, inputs.shape[1]), self.dtype)
+        with self.active():
+            for block in self.blocks(inputs.shape[1]):
+                for i, value in enumerate(self.attempt(evaluate, inputs[:, block], program.size)):
+                    outputs[i, block] = value
+            return self.convert(outputs)
+
+    def enclose(self, program: Program, inputs: Array, radii: Array) -> tuple[Array, Array]:
+        """The middle and radius of each output, for inputs within `radii`."""
+        evaluate = _load(self, program, True)
+        middle, radius = np.empty((2, program.size, inputs.shape[1]), self.dtype)
+        with self.active():
+            for block in self.blocks(inputs.shape[1]):
+                balls = map(self.join, inputs[:, block], radii[:, block])
+                for i, value in enumerate(self.attempt(evaluate, balls, program.size)):
+                    middle[i, block], radius[i, block] = self.split(value)
+            return self.convert(middle), self.convert(radius)
+
+    def attempt(self, evaluate: Function, inputs: Iterable[Any], size: int) -> Sequence[Any]:
+        return evaluate(*inputs)
+
+    def solve_within(self, enclosing: bool, matrix: list[list[Any]], right: list[Any]) -> list[Any]:
+        """The `solve` of generated code, whose entries are scalars or arrays."""
+        n = len(right)
+        pairs = (self.split(entry) for row in (*matrix, right) for entry in row)
+        entries = np.stack(
+            np.broadcast_arrays(*(np.asarray(part, self.dtype) for pair in pairs for part in pair))
+        )
+        shape, entries = entries.shape[1:], self.convert(entries.reshape(len(entries), -1))
+        (a, b), (da, db) = ((square(part[: n * n]), part[n * n :]) for part in (entries[::2], entries[1::2]))
+        inverse = self.inverse(a)
+        x = self.convert(apply(inverse, b))
+        if not enclosing:
+            return list(x.reshape(n, *shape))
+        rounding = (n + 2) * self.ball.unit
+        slack = da + rounding * abs(a)
+        error = apply(abs(inverse), abs(b - apply(a, x)) + db + rounding * abs(b) + apply(slack, abs(x)))
+        # The error e obeys e ≤ error + leak·e, so twice `error` bounds it if the leak is small enough.
+        leak = abs(np.eye(n) - inverse @ a) + abs(inverse) @ slack
+        error = 2 * (error + 2 * apply(leak, error))
+        is_bound = (2 * apply(leak, error) <= error).all(axis=0)
+        error[:, ~is_bound] = self.array([math.inf])[0]
+        return list(map(self.join, x.reshape(n, *shape), error.reshape(n, *shape)))
+
+    def legendre(self, count: int) -> tuple[Array, Array]:
+        return np.polynomial.legendre.leggauss(count)
+
+
+FLOAT = Arithmetic()
+
+
+@lru_cache(maxsize=1024)
+def _load(arithmetic: Arithmetic, program: Program, enclosing: bool) -> Function:
+    with arithmetic.active():
+        names = dict(arithmetic.enclosing_functions if enclosing else arithmetic.functions)
+    names |= {
+        "gauss": partial(gauss, arithmetic, enclosing),
+        "solve": partial(arithmetic.solve_within, enclosing),
+    }
+    exec(program.code, names)  # written from a graph of known operations; no text of the user's is in it
+    return names["evaluate"]
+
+
+def apply(matrix: Array, vector: Array) -> Array:
+    if matrix.shape[1:] == (1, 1):
+        return matrix[:, 0, 0] * vector
+    return (matrix @ vector.T[:, :, None])[:, :, 0].T
+
+
+def square(entries: Array) -> Array:
+    n = math.isqrt(len(entries))
+    return entries.T.reshape(entries.shape[1], n, n)
+
+
+def to_float(top: int, bottom: int) -> float:
+    try:
+        return top / bottom
+    except OverflowError:
+        return math.inf if top > 0 else -math.inf
+
+
+def _log_cosh(x: Array) -> Array:
+    size = abs(x)
+    return size + np.log(0.5 + 0.5 * np.exp(-2 * size))
+
+
+def _special() -> Any:
+    import scipy.special  # slow to import, and many models do without it
+
+    return scipy.special

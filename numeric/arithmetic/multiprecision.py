@@ -1,0 +1,231 @@
+"""The two multiprecision arithmetics: Arb, which is fast and rigorous, and mpmath."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any
+
+import flint
+import mpmath
+import numpy as np
+from flint import arb, arb_mat
+
+from saddlekit.errors import InputError, suggestion
+
+from .base import Arithmetic, Array
+from .running_error import Ball, Function
+
+ELEMENTARY = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc".split()  # noqa: SIM905
+
+
+def elementwise(function: Function, arity: int = 1) -> Function:
+    mapped: Function = np.frompyfunc(function, arity, 1)
+    if arity > 1:
+        return mapped
+    return lambda x: mapped(x) if isinstance(x, np.ndarray) else function(x)
+
+
+def to_mpf(x: Any) -> mpmath.mpf:
+    """The same number, with no rounding."""
+    if isinstance(x, mpmath.mpf):
+        return x
+    x = x if isinstance(x, arb) else arb(x)  # mpmath's own conversion of a float can swallow an interrupt
+    if not x.mid().is_finite():
+        return mpmath.mpf(float(x))
+    return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(*map(int, x.mid().man_exp())))
+
+
+class Multiprecision(Arithmetic):
+    dtype = object
+
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+        self.converted, self.logarithms = elementwise(self.number), elementwise(self.logarithm)
+        with self.active():
+            unit, floor = (self.number(mpmath.ldexp(1, -k)) for k in (bits, 10**18))
+        self.ball = type("Ball", (Ball,), {"__slots__": (), "unit": unit, "floor": floor})
+
+    def number(self, x: Any) -> Any:
+        raise NotImplementedError
+
+    def logarithm(self, x: Any) -> float:
+        raise NotImplementedError
+
+    def scalar_functions(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def scalar_solve(self, matrix: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+        raise NotImplementedError
+
+    @cached_property
+    def functions(self) -> dict[str, Any]:
+        with self.active():
+            given = self.scalar_functions()
+            pi, root_two = given.pop("pi"), given["sqrt"](self.number(2))
+            root_two_pi = given["sqrt"](2 * pi)
+        exp, log, erfc, cosh = (given[name] for name in ("exp", "log", "erfc", "cosh"))
+        unary = {
+            "normal_tail": lambda x: erfc(x / root_two) / 2,
+            "log_normal_tail": lambda x: log(erfc(x / root_two) / 2),
+            "normal_hazard": lambda x: 2 * exp(-x * x / 2) / (root_two_pi * erfc(x / root_two)),
+            "log_cosh": lambda x: log(cosh(x)),
+            "capped_exp": exp,
+        } | given
+        arity = {"power": 2, "larger": 2}
+        return {name: elementwise(function, arity.get(name, 1)) for name, function in unary.items()} | {
+            "peak": elementwise(lambda a, b: max(self.number(a), self.number(b)), 2),
+            "ratio": lambda top, bottom: self.number(top) / bottom,
+            "pi": pi,
+            "infinity": math.inf,
+        }
+
+    def array(self, values: Iterable[Any]) -> Array:
+        with self.active():
+            return np.array([self.number(value) for value in values], dtype=object)
+
+    def convert(self, array: Array) -> Array:
+        return self.converted(np.asarray(array, dtype=object))
+
+    def log2(self, array: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.logarithms(array), dtype=float)
+
+    def blocks(self, count: int) -> Sequence[int | slice]:
+        return range(count)
+
+    def solve(self, matrix: Array, right: Array) -> Array:
+        result = np.empty(right.shape, object)
+        for i in range(len(matrix) if result.size else 0):
+            try:
+                if matrix.shape[1] == 1:
+                    result[i] = right[i] / matrix[i, 0, 0]
+                else:
+                    result[i] = self.scalar_solve(matrix[i].tolist(), right[i].tolist())
+            except (ZeroDivisionError, TypeError):
+                result[i] = math.nan
+        return self.convert(result)
+
+    def legendre(self, count: int) -> tuple[Array, Array]:
+        with flint.ctx.workprec(self.bits):
+            half = [arb.legendre_p_root(count, k, weight=True) for k in range(count // 2)]
+            nodes, weights = zip(*[(-x, w) for x, w in half], *half[::-1], strict=True)
+        return self.array(nodes), self.array(weights)
+
+
+class Arb(Multiprecision):
+    is_rigorous = True
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        before, flint.ctx.prec = flint.ctx.prec, self.bits
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        finally:
+            flint.ctx.prec = before
+
+    def number(self, x: Any) -> Any:
+        if isinstance(x, arb):
+            return x.mid()
+        if isinstance(x, Fraction):
+            return (arb(x.numerator) / x.denominator).mid()
+        return arb(x)
+
+    def logarithm(self, x: Any) -> float:
+        if 1e-300 < (size := abs(float(x))) < 1e300:
+            return math.log2(size)
+        if x == 0 or not (x := arb(x).mid()).is_finite() or x.is_zero():
+            return size if size else -math.inf
+        mantissa, exponent = x.man_exp()
+        return math.log2(abs(int(mantissa))) + max(-1e300, min(1e300, int(exponent)))
+
+    def scalar_functions(self) -> dict[str, Any]:
+        return {name: getattr(arb, name) for name in ELEMENTARY} | {
+            "power": lambda x, p: x**p if not (x.is_zero() and p > 0) else x,
+            "step": lambda x: (1 + x.sgn()) / 2,
+            "larger": arb.max,
+            "erfc": _erfc,
+            "pi": arb.pi(),
+        }
+
+    @property
+    def enclosing_functions(self) -> dict[str, Any]:
+        return self.functions
+
+    def join(self, middle: Array, radius: Array) -> Any:
+        return _widened(middle, radius) if isinstance(middle, np.ndarray) else middle + arb(0, radius)
+
+    def split(self, ball: Any) -> tuple[Array, Array]:
+        return (ball, 0) if isinstance(ball, int | float) else (_middles(ball), _radii(ball))
+
+    def scalar_solve(self, matrix: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+        return arb_mat(matrix).solve(arb_mat(right), algorithm="approx").tolist()
+
+
+def _erfc(x: arb) -> arb:
+    """Arb's own loses all its digits above about 1e5."""
+    if x > 1000:
+        return (-x * x).exp() * (x * x).hypgeom_u(0.5, 0.5) / arb.const_sqrt_pi()
+    return x.erfc()
+
+
+_middles, _radii = elementwise(arb.mid), elementwise(arb.rad)
+_widened = elementwise(lambda middle, radius: middle + arb(0, radius), 2)
+
+
+class Mpmath(Multiprecision):
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with mpmath.workprec(self.bits), np.errstate(all="ignore"):
+            yield
+
+    def number(self, x: Any) -> Any:
+        if isinstance(x, Fraction | int):
+            return mpmath.mp.make_mpf(mpmath.libmp.from_rational(x.numerator, x.denominator, self.bits, "n"))
+        return to_mpf(x)
+
+    def logarithm(self, x: Any) -> float:
+        _, mantissa, exponent, _ = to_mpf(x)._mpf_
+        if not mantissa:
+            return abs(float(x)) or -math.inf
+        return math.log2(int(mantissa)) + max(-1e300, min(1e300, int(exponent)))
+
+    def scalar_functions(self) -> dict[str, Any]:
+        def real(function: Function) -> Function:
+            return lambda *x: y if isinstance(y := function(*x), mpmath.mpf) else mpmath.nan
+
+        return {name: real(getattr(mpmath, name)) for name in (*ELEMENTARY, "power")} | {
+            "step": lambda x: (1 + mpmath.sign(x)) / 2,
+            "larger": max,
+            "pi": +mpmath.pi,
+        }
+
+    def attempt(self, evaluate: Function, inputs: Iterable[Any], size: int) -> Sequence[Any]:
+        try:
+            return evaluate(*inputs)
+        except (ArithmeticError, ValueError):
+            return [mpmath.nan] * size
+
+    def scalar_solve(self, matrix: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+        # mpmath calls a badly scaled matrix singular, so scale the rows and then the columns.
+        a = np.array(matrix, dtype=object)
+        rows = abs(a).max(axis=1, keepdims=True)
+        columns = abs(a / rows).max(axis=0)
+        inverse = np.array(
+            mpmath.inverse(mpmath.matrix((a / rows / columns).tolist())).tolist(), dtype=object
+        )
+        return (inverse @ (np.array(right, dtype=object) / rows) / columns[:, None]).tolist()
+
+
+KINDS = {"arb": Arb, "mpmath": Mpmath}
+
+
+@lru_cache(maxsize=256)
+def multiprecision(kind: str, bits: int) -> Multiprecision:
+    if kind not in KINDS:
+        raise InputError(f"unknown arithmetic {kind!r}; {suggestion(str(kind), KINDS)}")
+    return KINDS[kind](bits)

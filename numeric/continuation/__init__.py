@@ -1,0 +1,1 @@
+"""Branches of solutions as a parameter moves."""

@@ -1,0 +1,1 @@
+"""Which solutions are stable, which is the equilibrium, and its digits."""

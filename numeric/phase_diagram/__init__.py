@@ -1,0 +1,1 @@
+"""Transition lines in the plane of two parameters."""

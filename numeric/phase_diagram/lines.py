@@ -1,0 +1,247 @@
+"""One transition line, followed both ways from a seed, and the critical points at which it ends."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+from itertools import groupby
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array
+from ..continuation.anchors import Survey
+from ..continuation.arclength import Curve, Track
+from ..continuation.branches import nearest_segment
+from ..continuation.limits import GAP, limit
+from ..equilibrium.in_multiprecision import starting_inputs
+from ..equilibrium.solution import Request, Solution
+from ..equilibrium.stability import EQUILIBRIUM
+from ..roots.newton import linearise
+from ..roots.search import search
+from ..transitions.event import BIFURCATIONS
+from .plane import RESOLUTION, Line, Plane, Seed
+
+MERGED = 0.02  # two coexisting states this near are taken over by the search for their critical point
+
+
+class Trace:
+    """One curve through a seed, both ways."""
+
+    def __init__(self, plane: Plane, seed: Seed) -> None:
+        self.plane, self.landscape, self.seeds = plane, plane.landscapes[0], [seed]
+        self.recipe, self.system = seed.event.recipe, seed.event.system(self.landscape)
+        self.n = n = len(self.system.unknowns)
+        self.track = Track(self.system, FLOAT, *(side.axis for side in plane.sides))
+        constants = plane.place.column(self.landscape.inputs[2:], FLOAT)[0]
+        x = np.concatenate([seed.event.y[:-1], seed.point, constants])[:, None]
+        scaled = linearise(self.system, FLOAT, x)[1][0] * self.track.chart(x).stretch(x[: n + 1]).T
+        tangent = np.linalg.svd(np.nan_to_num(scaled / abs(scaled).max(axis=1, keepdims=True)))[2][-1]
+        self.seed_gap = abs(self.gaps(x)).max(initial=0)
+        self.origin, self.heading, self.is_loop = self.track.chart(x).coordinate(x[: n + 1]), tangent, False
+        stops = plane.sides[1].reachable
+        [ahead] = self.track.follow(x, tangent[:, None], stops, 30, 200, 0.1, self.is_beyond)
+        [back] = (
+            [Curve()]
+            if self.is_loop
+            else self.track.follow(x, -tangent[:, None], stops, 30, 200, 0.1, self.is_beyond)
+        )
+        nodes = np.array(back.x[:0:-1] + ahead.x).T
+        tangents = np.array(back.tangents[:0:-1] + ahead.tangents).T
+        numbers = np.arange(nodes.shape[1])
+        self.x, self.tangent = self.densified(nodes, tangents, np.array([numbers[:-1], numbers[1:]]))
+        self.land()
+        self.points = self.x[n - 1 : n + 1]
+
+    def densified(self, x: Array, tangent: Array, segments: Array) -> tuple[Array, Array]:
+        if not segments.size:
+            return x, tangent
+        found = Survey(self.track, x, self.track.chart(x).coordinate(x[: self.n + 1]), tangent, segments)
+        lengths = abs(np.diff(self.plane.shares(x[self.n - 1 : self.n + 1]))).max(axis=0)
+        found.subdivide(np.clip(np.ceil(lengths / 0.008), 2, 24).astype(int))
+        chain = [found.segments[0, 0], *found.segments[1]]
+        x, tangent = found.x[:, chain], found.tangent[:, chain]
+        polished, converged, _ = self.track.correct(x, self.track.chart(x), tangent, 2)
+        return np.where(converged, polished, x), tangent
+
+    def land(self) -> None:
+        """Where the curve leaves by the left or right side, move the first node outside onto that side."""
+        row, x = self.n - 1, self.x
+        for edge, sign in zip(self.plane.sides[0].reachable, (-1, 1), strict=True):
+            is_out = sign * (x[row] - edge) > 0
+            for i in np.flatnonzero(is_out[1:] != is_out[:-1]):
+                guess = x[:, [i]] + (x[:, [i + 1]] - x[:, [i]]) * (edge - x[row, i]) / (
+                    x[row, i + 1] - x[row, i]
+                )
+                normal = 1.0 * (np.arange(self.n + 1) == row)[:, None]
+                point, converged, _ = self.track.correct(guess, self.track.chart(guess), normal)
+                if converged[0]:
+                    x[:, i + is_out[i + 1]] = point[:, 0]
+
+    def reported(self, x: Array) -> Array:
+        return FLOAT.run(self.system.report, x)[self.n**2 :]
+
+    def gaps(self, x: Array) -> Array:
+        """Between the order parameters of two coexisting states."""
+        if self.recipe[0] != "coexistence" or self.landscape.states[self.recipe[2]].face.limit:
+            return np.empty((0, x.shape[1]))
+        values, row = self.reported(x), self.system.row
+        first, second = (values[[row[name + mark] for name in self.landscape.order]] for mark in ("", "'"))
+        size = abs(first) + abs(second)
+        # Relative only for a positive variable, which may range over many scales.
+        is_positive = np.array([[v.low == 0] for v in self.landscape.problem.spec.order.values()])
+        return (first - second) / np.where(is_positive & (first * second > 0), size, np.maximum(size, 1))
+
+    def is_beyond(self, before: Array, x: Array) -> Array:
+        low, high = self.plane.sides[0].reachable
+        a, b = (self.track.chart(p).coordinate(p[: self.n + 1]) - self.origin for p in (before, x))
+        passes = (self.heading @ a < -1e-6) & (self.heading @ b > 0)
+        self.is_loop = bool((passes & (abs(a).sum() + abs(b).sum() < 1.5 * abs(b - a).sum())).all())
+        beyond = (x[self.n - 1] < low) | (x[self.n - 1] > high) | self.is_loop
+        gaps = self.gaps(x)
+        if len(gaps):
+            beyond |= (abs(gaps).max(axis=0) < min(MERGED, self.seed_gap / 2)) | (
+                (gaps * self.gaps(before)).sum(axis=0) < 0
+            )
+        return beyond
+
+    def distance(self, point: Array) -> float:
+        """From the line, as a share of the ranges."""
+        return nearest_segment(self.plane.shares(self.points) - self.plane.shares(point[:, None]))[0]
+
+    def takes(self, seed: Seed) -> bool:
+        """Whether the seed lies on this line, or on its mirror image."""
+        recipe = seed.event.recipe
+        is_alike = recipe[0] == self.recipe[0] and len(seed.event.y) == self.n
+        if (
+            not is_alike
+            or (recipe[0] == "level" and recipe != self.recipe)
+            or self.distance(seed.point) > 1e-3
+        ):
+            return False
+        if recipe[0] == "coexistence":  # lines between different pairs of states can run very close
+            values, row = self.reported(self.x), self.system.row
+            own = values[[row[name + mark] for mark in ("", "'") for name in self.landscape.order]]
+            offered = np.sort(abs(np.concatenate([seed.event.order, seed.event.other])))[:, None]
+            apart = (np.sort(abs(own), axis=0) - offered) / (0.1 + offered)
+            offsets = self.plane.shares(self.points) - self.plane.shares(seed.point[:, None])
+            if nearest_segment(np.vstack([apart, 10 * offsets]))[0] > 0.05:
+                return False
+        self.seeds.append(seed)
+        return True
+
+    def critical_points(self, request: Request, traces: list[Trace]) -> Iterator[tuple[str, Solution]]:
+        gaps = self.gaps(self.x)
+        if not len(gaps):
+            return
+        size, order, row = abs(gaps).max(axis=0), self.landscape.order, self.system.row
+        for path in (np.arange(len(size)), np.arange(len(size))[::-1]):
+            # The last step may have passed the critical point, and come back with the states swapped.
+            swaps = np.flatnonzero((gaps[:, path[1:]] * gaps[:, path[:-1]]).sum(axis=0) < 0)
+            path = path[swaps[0] + 1 :] if len(swaps) and 2 * swaps[0] < len(path) else path
+            is_inner = (abs(self.plane.shares(self.points[:, path[0]]) - 0.5) < 0.499).all()
+            if size[path[0]] > (0.4 if is_inner else 2 * MERGED) or size[path[0]] > 0.9 * size.max():
+                continue
+            node = path[np.argmax(size[path] > min(3 * MERGED, 0.8 * size.max()))]
+            if not self.is_best(np.array([node]))[0]:
+                continue
+            name = order[abs(gaps[:, node]).argmax()]
+            values = self.reported(self.x[:, [node]])[:, 0]
+            gap = values[row[name]] - values[row[name + "'"]]
+            system = self.landscape.coexistence(*self.recipe[1:], (name, 1 if gap > 0 else -1))
+            place = self.plane.place.moved({GAP: Fraction(f"{abs(gap):.5g}")})
+            axes = tuple(side.axis for side in self.plane.sides)
+            found = limit(
+                system,
+                place,
+                self.x[: self.n + 1, node],
+                request,
+                axes,
+                lambda y: bool((abs(self.plane.shares(y[-2:]) - 0.5) < 0.55).all()),
+            )
+            if found and found.status == "ok":
+                where = np.array([float(found.values[name]) for name in self.landscape.moving])
+                meets = any(t.recipe[0] in BIFURCATIONS and t.distance(where) < 2e-3 for t in traces)
+                if (abs(self.plane.shares(where) - 0.5) <= 0.5 + 1e-12).all():
+                    yield "tricritical" if meets else "critical", replace(found, state="equilibrium")
+            elif found:
+                yield "critical", found
+
+    def lines(self, corners: Array) -> Iterator[Line]:
+        """The stretches that are admissible, accurate and in the plane, each of one kind."""
+        values, system = self.reported(self.x), self.system
+        f = self.landscape.sign * values[system.row["free_energy"]]
+        stands = (values[system.margin_rows] > -1e-9).all(axis=0) & np.isfinite(f)
+        stands &= (abs(self.plane.shares(self.points) - 0.5) < 0.5 + 1e-9).all(axis=0)
+        gaps = self.gaps(self.x)
+        if len(gaps):  # past a critical point the curve comes back with its states swapped
+            stands &= (gaps * gaps[:, [abs(gaps).max(axis=0).argmax()]]).sum(axis=0) > 0
+        kinds = np.full(len(f), self.seeds[0].event.kind, object)
+        best = np.zeros(len(f), bool)
+        if self.recipe[0] != "fold":
+            best[stands] = self.is_best(np.flatnonzero(stands))
+        if self.recipe[0] == "coexistence":
+            stands &= best
+        elif self.recipe[0] in BIFURCATIONS:
+            off = [seed.event.kind for seed in self.seeds if seed.event.state != EQUILIBRIUM]
+            kinds[:] = np.where(
+                best, "continuous", "continuous" if set(off) == {"continuous"} else "spinodal"
+            )
+        level = self.plane.levels.index(self.recipe[2:]) if self.recipe[0] == "level" else None
+        accurate = self.is_accurate()
+        for (kept, kind, is_best), run in groupby(range(len(f)), lambda i: (stands[i], kinds[i], best[i])):
+            nodes = list(run)
+            if nodes[-1] + 1 < len(f) and stands[nodes[-1] + 1] and not self.has_corner(nodes[-1], corners):
+                nodes.append(nodes[-1] + 1)
+            points = self.points[:, [node for node in nodes if accurate[node]]]
+            if kept and points.shape[1] > 1:
+                yield Line(
+                    kind,
+                    _closed(self.plane, points, corners) if kind != "zero" else points,
+                    bool(is_best),
+                    level,
+                )
+
+    def is_best(self, nodes: Array) -> Array:
+        """Whether no other solution has a better free energy."""
+        f = self.landscape.sign * self.reported(self.x[:, nodes])[self.system.row["free_energy"]]
+        return f <= _lowest(self.plane, self.points[:, nodes]) + 1e-11 * (abs(f) + 0.01)
+
+    def has_corner(self, node: int, corners: Array) -> bool:
+        """Whether a critical point lies between this node and the next, where it ends both stretches."""
+        ends = self.plane.shares(self.points[:, node : node + 2])
+        return any(
+            nearest_segment(ends - corner[:, None])[0] < 1e-3 for corner in self.plane.shares(corners).T
+        )
+
+    def is_accurate(self) -> Array:
+        error = self.track.uncertainty(self.x, self.tangent)[0] * self.track.chart(self.x).stretch(
+            self.x[: self.n + 1]
+        )
+        return (error[-2:] < 0.1 * RESOLUTION * np.array([[side.width] for side in self.plane.sides])).all(
+            axis=0
+        )
+
+
+def _closed(plane: Plane, points: Array, corners: Array) -> Array:
+    """With any critical point that lies just beyond an end."""
+    for _ in range(2):
+        shares = plane.shares(points)
+        offset = plane.shares(corners) - shares[:, -1:]
+        ahead = (np.hypot(*offset) < 0.04) & (offset.T @ (shares[:, -1] - shares[:, -2]) > 0)
+        points = np.hstack([points, corners[:, ahead][:, :1]])[:, ::-1]
+    return points
+
+
+def _lowest(plane: Plane, points: Array) -> Array:
+    """The best signed free energy of any admissible solution at each point."""
+    landscape = plane.landscapes[0]
+    parameters = plane.place.beneath(points, landscape.inputs)
+    lowest = np.full(points.shape[1], np.inf)
+    for face, starts in enumerate(starting_inputs(landscape, FLOAT, parameters) if points.size else ()):
+        system = landscape.outline(face)
+        x, owner, _ = search(system, FLOAT, starts, plane.place.reach(FLOAT))
+        values = FLOAT.run(system.report, x)[len(system.unknowns) ** 2 :]
+        inside = (values[system.margin_rows] >= 0).all(axis=0)
+        np.fmin.at(lowest, owner[inside], landscape.sign * values[system.row["free_energy"], inside])
+    return lowest

@@ -1,0 +1,115 @@
+"""Transition lines in a plane, seeded on slices across it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from saddlekit.progress import track as progress
+
+from ..arithmetic.base import FLOAT, Array
+from ..equilibrium.solution import Request, Solution
+from ..equilibrium.stability import EQUILIBRIUM
+from ..parallel import parallel_map
+from ..transitions import detection as events
+from ..transitions.bifurcation_diagram import Atlas
+from ..transitions.refinement import resolved
+from .lines import Trace
+from .plane import Line, Plane, Seed
+
+SLICES = np.array([0.023, 0.17, 0.39, 0.61, 0.83, 0.977])  # in each direction
+MORE_SLICES = (
+    1e-5,
+    0.09,
+    0.28,
+    0.5,
+    0.72,
+    0.91,
+    1 - 1e-5,
+)  # for a line of limits, which has no equations to follow
+ROUNDS = 3
+
+Cut = tuple[int, float]  # the side along which a slice runs, and its place on the other
+
+
+def phase_lines(
+    plane: Plane, request: Request, workers: Any
+) -> tuple[list[Line], list[tuple[str, Solution]]]:
+    """The lines, and the critical and tricritical points at which first-order ones end."""
+
+    def seeds_on(cuts: Iterable[Cut]) -> list[Seed]:
+        found = parallel_map(partial(_slice, plane), list(cuts), workers=workers, description="slices")
+        return [seed for seeds in found for seed in seeds]
+
+    seeds = first_seeds = seeds_on(product((0, 1), SLICES))
+    traces: list[Trace] = []
+    lines: list[Line] = []
+    ends: list[tuple[str, Solution]] = []
+    corners = np.empty((2, 0))
+    with FLOAT.active():
+        for _ in range(ROUNDS):
+            known = len(traces)
+            for seed in progress([s for s in seeds if s.event.is_located], "lines"):
+                if not any(trace.takes(seed) for trace in traces):
+                    traces.append(Trace(plane, seed))
+            for kind, solution in (
+                end for trace in traces[known:] for end in trace.critical_points(request, traces)
+            ):
+                where = np.array(
+                    [[float(solution.values.get(k, np.nan))] for k in plane.landscapes[0].moving]
+                )
+                if not _is_corner(plane, where, corners):
+                    ends.append((kind, solution))
+                    corners = np.hstack([corners, where])
+            new = [line for trace in traces[known:] for line in trace.lines(corners)]
+            lines += new
+            seeds = seeds_on(cut for line in new for cut in _cuts_beyond(plane, line, corners))
+        if limits := [seed for seed in first_seeds if seed.event.gap]:
+            more = seeds_on(product((0, 1), MORE_SLICES))
+            lines += _limit_lines(plane, limits + [seed for seed in more if seed.event.gap])
+    return lines, ends
+
+
+def _is_corner(plane: Plane, point: Array, corners: Array) -> bool:
+    return bool((abs(plane.shares(corners) - plane.shares(point)).max(axis=0) < 1e-6).any())
+
+
+def _cuts_beyond(plane: Plane, line: Line, corners: Array) -> Iterator[Cut]:
+    """A first-order line that stops short goes on between other states, perhaps only briefly."""
+    shares = plane.shares(line.points)
+    for end, before in ((0, 1), (-1, -2)) if line.kind == "first_order" else ():
+        if not _is_corner(plane, line.points[:, [end]], corners) and (abs(shares[:, end] - 0.5) < 0.48).all():
+            heading = shares[:, end] - shares[:, before]
+            across = int(abs(heading).argmax())
+            yield 1 - across, shares[across, end] + 0.012 * np.sign(heading[across])
+
+
+def _slice(plane: Plane, cut: Cut) -> list[Seed]:
+    along, share = cut
+    landscape, across = plane.landscapes[along], plane.sides[1 - along].at(share)
+    atlas = Atlas(
+        landscape, plane.place.moved({landscape.moving[1]: across}), *plane.sides[along], plane.levels
+    )
+    seeds = []
+    for event in events.transitions(atlas) + events.level_crossings(atlas, plane.levels):
+        places = [event.where] if event.is_located and event.recipe[0] != "inflection" else []
+        if event.gap and event.state == EQUILIBRIUM:
+            places = [
+                s.values[landscape.moving[0]]
+                for _, s in resolved(atlas, event, Request(8))
+                if s.status == "ok"
+            ]
+        seeds += [Seed(event, np.array([float(where), float(across)])[:: 1 - 2 * along]) for where in places]
+    return seeds
+
+
+def _limit_lines(plane: Plane, seeds: list[Seed]) -> Iterator[Line]:
+    for recipe in dict.fromkeys(seed.event.recipe for seed in seeds):
+        points = np.array([seed.point for seed in seeds if seed.event.recipe == recipe]).T
+        shares = plane.shares(points)
+        shares -= shares.mean(axis=1, keepdims=True)
+        yield Line("boundary", points[:, np.argsort(np.linalg.svd(shares)[0][:, 0] @ shares)], True)

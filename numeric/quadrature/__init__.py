@@ -1,0 +1,1 @@
+"""Averages over a measure, in any arithmetic."""

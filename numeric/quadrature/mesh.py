@@ -1,0 +1,113 @@
+"""The panels of a Gaussian average: a fixed frame, and edges that close in on each sharp feature."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from ..arithmetic.base import Arithmetic, Array
+
+FRAME = np.array([-1, -0.6, -0.28, 0, 0.28, 0.6, 1])  # in units of the range that holds the normal's mass
+# With these, a pole lies outside each panel's Bernstein ellipse of parameter 2.3.
+FIRST, GROWTH = 2.5, 4.0
+MOST_LEVELS = 200
+
+
+class Panels(NamedTuple):
+    row: Array
+    left: Array
+    right: Array
+    opens: Array  # the first panel of its row
+    closes: Array
+
+    def refined(self, coarse: Array, short: Array) -> Panels:
+        """The halves of the coarse panels, and a panel beyond each end that falls short."""
+        row, left, right, opens, closes = self
+        middle, no = (left + right) / 2, np.zeros_like(opens)
+        pieces = [
+            (coarse, Panels(row, left, middle, opens & ~short, no)),
+            (coarse, Panels(row, middle, right, no, closes & ~short)),
+            (short & opens, Panels(row, left * 1.5, left, opens, no)),
+            (short & closes, Panels(row, right, right * 1.5, no, closes)),
+        ]
+        joined = [np.concatenate([piece[i][kept] for kept, piece in pieces]) for i in range(5)]
+        order = np.argsort(joined[0], kind="stable")
+        return Panels(*(part[order] for part in joined))
+
+
+def mesh(
+    arithmetic: Arithmetic, rows: int, landmarks: Sequence[tuple[Any, ...]], reaches_out: bool
+) -> Panels:
+    """`reaches_out` keeps the features that lie in the far tails, where they may still hold all the mass."""
+    extent = math.sqrt(1.4 * (arithmetic.bits + 8))
+    edges = np.broadcast_to(extent * FRAME, (rows, len(FRAME)))
+    exact = edges
+    if features := [feature for mark in landmarks for feature in _features(arithmetic, *mark)]:
+        centres, width = np.empty((rows, len(features)), arithmetic.dtype), np.empty((rows, len(features)))
+        for i, feature in enumerate(features):
+            centres[:, i], width[:, i] = feature
+        centre = arithmetic.floats(centres)
+        farthest = (38 if arithmetic.dtype is float else 1e6) if reaches_out else extent
+        sharp = (width < 0.165 * extent) & (abs(centre) < farthest)
+        if sharp.any():
+            offsets, kept = _grading(centre, np.where(sharp, width, np.inf), extent)
+            edges = np.hstack([edges, np.where(kept, centre[..., None] + offsets, 0).reshape(rows, -1)])
+            if arithmetic.dtype is object:
+                graded = np.zeros(kept.shape, object)
+                graded[kept] = np.broadcast_to(centres[..., None], kept.shape)[kept] + offsets[kept]
+                exact = np.hstack([exact, graded.reshape(rows, -1)])
+    if arithmetic.dtype is object:
+        edges = arithmetic.convert(np.take_along_axis(exact, np.argsort(edges, kind="stable"), axis=1))
+    else:
+        edges = np.sort(edges)
+    row, column = np.nonzero(edges[:, 1:] != edges[:, :-1])
+    left, right = edges[row, column], edges[row, column + 1]
+    if not reaches_out:
+        return Panels(row, left, right, None, None)
+    return Panels(row, left, right, left == edges[row, 0], right == edges[row, -1])
+
+
+def _grading(centre: Array, width: Array, extent: float) -> tuple[Array, Array]:
+    """Offsets from each centre, in ascending order, and which of them to use."""
+    longest = 0.24 * extent
+    narrowest = np.min(width, where=width > 0, initial=longest)
+    levels = min(max(math.ceil(math.log(longest / (FIRST * narrowest), GROWTH)), 0), MOST_LEVELS)
+    outward = FIRST * GROWTH ** np.arange(levels)
+    offsets = width[..., None] * np.concatenate([-outward[::-1], [0], outward])
+    kept = abs(offsets) < longest
+    if centre.shape[1] > 1:  # beyond a neighbour that is as sharp, its own grading serves
+        apart = centre[:, None, :] - centre[:, :, None]
+        covers = (width[:, None, :] <= 2 * width[:, :, None]) & (width[:, None, :] > 0)
+        kept &= offsets < np.where(covers & (apart > 0), apart, np.inf).min(axis=2, keepdims=True)
+        kept &= offsets > np.where(covers & (apart < 0), apart, -np.inf).max(axis=2, keepdims=True)
+    if (outlying := (abs(centre) > extent - 1) & (width < np.inf)).any():  # a panel to close the range
+        offsets = np.dstack([offsets, np.sign(centre) * longest])
+        kept = np.dstack([kept, outlying])
+    return offsets, kept
+
+
+def _features(arithmetic: Arithmetic, kind: str, a: Any, b: Any, c: Any) -> Iterator[tuple[Array, Array]]:
+    """The real and imaginary parts of the singularities that a landmark a + b·z + c·z² stands for."""
+    # tanh has its poles at ±iπ/2. A real singularity is approached as closely as the precision resolves.
+    height = math.pi / 2 if kind == "turn" else 0
+    least = 2.0 ** -min(arithmetic.bits - 6, 390) if kind == "pole" else 0
+    tiny = arithmetic.ball.floor
+    if isinstance(c, int) and c == 0:
+        centre = -a / (b + tiny)
+        yield (
+            centre,
+            height / abs(arithmetic.floats(b + tiny)) + least * (1 + 64 * abs(arithmetic.floats(centre))),
+        )
+        return
+    vertex = -b / (2 * c + tiny)
+    depth = -(a + b * vertex / 2) / (c + tiny)
+    root = np.sqrt(arithmetic.floats(depth) + 1j * np.divide(height, abs(arithmetic.floats(c + tiny))))
+    real = root.real
+    if kind == "kink":
+        real = arithmetic.functions["sqrt"](arithmetic.convert(abs(depth)))
+    for sign in (-1, 1):
+        yield vertex + sign * real, abs(root.imag) + 64 * least * (abs(arithmetic.floats(vertex)) + root.real)

@@ -1,0 +1,1 @@
+"""The solutions of one system at fixed parameters: finding, refining and certifying them."""

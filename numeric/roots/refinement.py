@@ -1,0 +1,193 @@
+"""One solution, sharpened in multiprecision until each value asked of it is known, or known to be zero."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import mpmath
+import numpy as np
+
+from saddlekit import limits
+
+from ..arithmetic.base import Array
+from ..arithmetic.multiprecision import multiprecision, to_mpf
+from ..arithmetic.place import Place
+from .krawczyk import Enclosure, krawczyk
+from .newton import NewtonStep, newton
+
+if TYPE_CHECKING:
+    from saddlekit.symbolic.compiler.system import System
+
+EXTRA_BITS = (limits.EXTRA_BITS, limits.EXTRA_BITS_WITH_AVERAGES, limits.EXTRA_BITS_WITH_NESTED_AVERAGES)
+NOT_REAL = "the need for a finite real free energy"
+MULTIPLICITY = 6  # the highest of a multiple solution that is resolved
+MULTIPLE_BITS = (12_000, 450, 0)  # Newton converges only linearly on one, so its precision is capped
+
+
+class Root:
+    """`status` is "regular", "multiple", "flat" (of a continuum), "unresolved" or "lost" (none is near)."""
+
+    def __init__(self, system: System, place: Place, start: Array, kind: str, goal: int) -> None:
+        """`goal` is the number of bits that will be wanted, which sets the limit on precision."""
+        self.system, self.place, self.kind, self.y = system, place, kind, start
+        self.limit = goal + EXTRA_BITS[system.averages]
+        self.bits, self.status, self.attempts = 53, "lost", 0
+        self.depth: float | None = None
+        self.middle = self.radius = self.size = self.error = np.empty(0)
+
+    def locate(self, bits: int) -> bool:
+        """Converge from the start, raising the precision a few times if the test needs it."""
+        start, hardness = self.y, 2 * self.place.height + 64
+        for tried in (bits, bits + hardness, 2 * bits + 3 * hardness)[: 3 - self.system.averages // 2]:
+            self.status, self.attempts = "regular", self.attempts + 1
+            if self.sharpen(min(tried, self.limit)):
+                return True
+            self.y, self.bits, self.middle = start, 53, np.empty(0)
+            if not self.step < -8 and tried > bits:
+                break
+        converging = self.step < -8
+        self.status = (
+            "lost" if not converging else "multiple" if MULTIPLE_BITS[self.system.averages] else "unresolved"
+        )
+        if self.status == "multiple":
+            self.limit = min(self.limit, MULTIPLE_BITS[self.system.averages])
+            if not self.sharpen(min(MULTIPLICITY * max(64, self.place.height), self.limit)):
+                self.status = "lost"
+            elif not self.is_isolated():
+                self.status = "flat"
+        return self.status in ("regular", "multiple")
+
+    def inputs(self, y: Array, bits: int) -> tuple[Any, Array, Array]:
+        arithmetic = multiprecision(self.kind, bits)
+        parameters, rounding = self.place.column(self.system.parameters, arithmetic)
+        return arithmetic, np.concatenate([arithmetic.array(y), parameters])[:, None], rounding[:, None]
+
+    def converge(self, y: Array, bits: int) -> tuple[Array, float, Array]:
+        arithmetic, x, _ = self.inputs(y, bits)
+        step = NewtonStep(self.system, arithmetic, 1)
+        multiple = self.status == "multiple"
+        steps, target = (bits, bits / MULTIPLICITY) if multiple else (14, bits / 2 - 4)
+        with arithmetic.active():
+            x, size = newton(step, arithmetic, x, steps, target) if len(y) else (x, [-math.inf])
+        return x[: len(y), 0], size[0], step.jacobian
+
+    def sharpen(self, bits: int) -> bool:
+        """Each Newton step doubles the digits, so the precision doubles with it."""
+        ladder = [-(-bits // 16) * 16]
+        # A start from multiprecision may be at a place that a lower precision cannot hold.
+        is_rough = self.status == "regular" and (self.y.dtype != object or len(self.middle))
+        least = max(self.bits, 2 * self.place.height, 96 if self.system.averages else 2000)
+        while is_rough and (half := ladder[0] // 64 * 32 + 32) > least:
+            ladder.insert(0, half)
+        y = self.y
+        for rung in ladder:
+            y, self.step, jacobian = self.converge(y, rung)
+        if not self.step < -8:
+            return False
+        self.y, self.bits = y, ladder[-1]
+        arithmetic, x, rounding = self.inputs(y, self.bits)
+        with arithmetic.active():
+            if self.status == "multiple":
+                enclosure = self.estimate(arithmetic, x, rounding)
+            else:
+                enclosure = krawczyk(self.system, arithmetic, x, rounding, jacobian)
+            if enclosure.holds[0]:
+                self.box, self.middle, self.radius = (part[:, 0] for part in enclosure[1:])
+                self.size, self.error = arithmetic.log2(self.middle), arithmetic.log2(self.radius)
+                self.arithmetic, self.x, self.depth = arithmetic, x, None
+        return bool(enclosure.holds[0])
+
+    def estimate(self, arithmetic: Any, x: Array, rounding: Array) -> Enclosure:
+        """Round a multiple solution, whose error is a few of its last steps."""
+        n = len(self.y)
+        radius = (1 + abs(x[:n])) * arithmetic.number(mpmath.ldexp(1, int(max(self.step, -self.bits)) + 5))
+        box = arithmetic.convert(np.vstack([radius, rounding]))
+        middle, radius = arithmetic.enclose(self.system.report, x, box)
+        return Enclosure([self.step < 2 - self.bits / MULTIPLICITY], box, middle[n * n :], radius[n * n :])
+
+    def is_isolated(self) -> bool:
+        with self.arithmetic.active():
+            nudged = self.y + (1 + abs(self.y)) * 1e-4 * np.cos(np.arange(len(self.y)) + 1)
+            other = self.converge(nudged, self.bits)[0]
+            return bool((self.arithmetic.log2((other - self.y) / (1 + abs(self.y))) < -40).all())
+
+    def coincides(self, other: Root) -> bool:
+        n = len(self.y)
+        with max(self, other, key=lambda root: root.bits).arithmetic.active():
+            return bool((abs(self.x[:n, 0] - other.x[:n, 0]) <= 4 * (self.box[:n] + other.box[:n])).all())
+
+    def settle(self, rows: Sequence[int], goal: int) -> None:
+        """Raise the precision until each of these values has `goal` bits, or is zero, or the limit is met."""
+        while lack := max((self.lack(row, goal) for row in rows), default=0):
+            if not self.improve(lack):
+                return
+
+    def improve(self, lack: float) -> bool:
+        # From exactly zero, one step finds a value that is far below the rounding of the present one.
+        n = len(self.y)
+        self.y = np.where(self.arithmetic.log2(self.y) <= self.arithmetic.log2(self.box[:n]), 0, self.y)
+        more = lack * (MULTIPLICITY if self.status == "multiple" else 1)
+        if self.bits < self.limit and self.sharpen(min(self.bits + math.ceil(more) + 16, self.limit)):
+            return True
+        self.limit = self.bits
+        return False
+
+    def lack(self, row: int, goal: int) -> float:
+        """How many more bits to try for this value."""
+        size, error = self.size[row], self.error[row]
+        if error == -math.inf:
+            return 0
+        if not (error < math.inf and size < math.inf):  # an undefined value stays so at any precision
+            return self.bits if self.bits < goal + 256 + 4 * self.place.height else 0
+        if size > error + 1:
+            return max(goal - (size - error), 0)
+        return self.lack_for_zero(error)
+
+    def lack_for_zero(self, error: float) -> float:
+        """A value is zero once it is far smaller than anything that the calculation holds or hides."""
+        if self.depth is None:
+            values = self.arithmetic.enclose(self.system.intermediates, self.x, self.box[:, None])
+            size, spread = map(self.arithmetic.log2, values)
+            hidden = abs(self.arithmetic.floats(self.arithmetic.run(self.system.exponents, self.x)))
+            sizes = [*abs(size[(size > spread + 1) & np.isfinite(size)]), *(hidden[hidden > 0] / math.log(2))]
+            self.depth = max(sizes, default=0)
+        scale = self.depth + self.place.height
+        threshold = (256 + 4 * scale, 100 + 2 * scale, 70 + scale)[self.system.averages]
+        if self.depth > 4 * self.limit and self.bits > 512:  # so small a value is out of reach in any case
+            self.limit = self.bits
+        return min(max(threshold + error, 0), max(self.bits, 256 if self.system.averages else 2048))
+
+    def is_known(self, row: int, goal: int) -> bool:
+        return bool(
+            self.error[row] == -math.inf or self.size[row] - self.error[row] >= goal or self.is_zero(row)
+        )
+
+    def is_zero(self, row: int) -> bool:
+        size, error = self.size[row], self.error[row]
+        return bool(
+            size == error == -math.inf or (size <= error + 1 < math.inf and not self.lack_for_zero(error))
+        )
+
+    def value(self, row: int) -> mpmath.mpf:
+        return mpmath.mp.zero if self.is_zero(row) else to_mpf(self.middle[row])
+
+    def sign(self, row: int) -> int | None:
+        """0 for zero, or too near it to tell. None where the value is not real."""
+        self.settle([row], 2)
+        if not (self.error[row] < math.inf and self.size[row] < math.inf):
+            return None
+        return 0 if self.size[row] <= self.error[row] + 1 else 1 if self.middle[row] > 0 else -1
+
+    def broken_margin(self) -> str | None:
+        """The first condition that this solution fails."""
+        margins = dict(zip(self.system.margin_rows, self.system.margins, strict=True))
+        for row in sorted(margins, key=lambda row: not self.size[row] > self.error[row] + 1):
+            sign = self.sign(row)
+            if sign is None or sign < margins[row].strict:
+                return margins[row].text
+        row = self.system.row["free_energy"]
+        if not self.error[row] < math.inf or not self.size[row] < math.inf:
+            return NOT_REAL if self.sign(row) is None else None
+        return None

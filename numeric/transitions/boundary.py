@@ -1,0 +1,62 @@
+"""Branches that run off to a bound or to infinity, perhaps at a finite value of the parameter."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT
+from ..continuation.branches import Branch
+from .bifurcation_diagram import Atlas
+from .event import Event, is_near
+
+
+def branch_ends(atlas: Atlas) -> list[Event]:
+    ends = [end for branch in atlas.branches for side in (0, -1) if (end := _end(atlas, branch, side))]
+
+    def goes_on(end: Event, other: Event) -> bool:
+        """A branch that only touches a bound, as q does where a field changes sign, ends from both sides."""
+        opposite = (end.y[-1] - end.where) * (other.y[-1] - other.where) < 0
+        near = abs(end.where - other.where) < 1e-5 * atlas.width and is_near(end.order, other.order, 1e-2)
+        return end.recipe == other.recipe and opposite and near
+
+    return [end for end in ends if not any(goes_on(end, other) for other in ends)]
+
+
+def _end(atlas: Atlas, branch: Branch, node: int) -> Event | None:
+    n, sense = len(branch.system.unknowns), 1 if node else -1
+    if branch.ends[node] not in ("edge", "stuck") or not n or not branch.is_admissible[node]:
+        return None
+    path = np.arange(len(branch.parameter))[::sense]
+    y, outward = branch.x[:n, path], sense * branch.tangent[:n, node]
+    bounds = FLOAT.run(branch.system.bounds, branch.x[:, [node]])[:, 0].reshape(2, n)
+    edges = np.where(outward > 0, bounds[1], bounds[0])
+    for i in branch.system.split:
+        edges[i] = 0 if outward[i] * y[i, -1] < 0 else edges[i]
+    gaps = np.where(np.isfinite(edges)[:, None], abs(y - edges[:, None]), 1 / abs(y)).clip(1e-300, 1e300)
+    i = int((gaps[:, -1] / np.minimum(gaps.max(axis=1), 1)).argmin())
+    gap, where, order = gaps[i], branch.parameter[node], atlas.order(branch)[:, node]
+
+    def last_beyond(size: float) -> int:
+        return int(np.flatnonzero(gap >= min(size, gap.max()))[-1])
+
+    if gap[-1] < 1e-30:  # an essential singularity, as exp(-1/T), settles as a power of ln(gap)
+        depths = np.maximum.accumulate(-np.log(gap))
+        a, b, c = np.interp(depths[-1] / np.array([4, 2, 1]), depths, branch.parameter[path])
+        heading = c - np.nan_to_num((c - b) ** 2 / (c - 2 * b + a))
+        if any(abs(heading - bound) < abs(heading - c) / 2 for bound in atlas.bounds):
+            return None
+    if branch.ends[node] == "stuck":  # where the parameter is heading, if it settles as a power of the gap
+        nodes = [last_beyond(9 * gap[-1]), last_beyond(3 * gap[-1]), -1]
+        speeds = np.diff(branch.parameter[path[nodes]]) / -np.diff(np.log(gap[nodes]))
+        power = np.log(speeds[0] / speeds[1]) / np.log(3)
+        if not atlas.bounds[0] < where + np.nan_to_num(speeds[1] / np.fmax(power, 0.05)) < atlas.bounds[1]:
+            return None  # the branch ends with the parameter's own range, as at zero temperature
+    if gap[-1] > 1e-2 * gap.max() and gap[-1] > 1e-3:
+        return Event("boundary", (), branch.x[: n + 1, node], order, branch.state[node], (where, where))
+    start = last_beyond(1e-3 * min(1, gap.max()))  # from where float64 is still sound
+    recipe = ("approach", branch.face, i, int(np.sign(outward[i])), bool(np.isfinite(edges[i])))
+    event = Event(
+        "boundary", recipe, branch.x[: n + 1, path[start]], order, branch.state[path[start]], (where, where)
+    )
+    event.edge, event.gap = float(np.nan_to_num(edges[i], posinf=0, neginf=0)), float(gap[start])
+    return event

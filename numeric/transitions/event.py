@@ -1,0 +1,45 @@
+"""A special point as float64 sees it, with the extended system that pins it down."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..arithmetic.base import Array
+
+if TYPE_CHECKING:
+    from saddlekit.symbolic.compiler.extended_systems import Landscape
+    from saddlekit.symbolic.compiler.system import System
+
+BIFURCATIONS = ("probe", "double_probe", "crossing")  # the recipes of points where branches meet
+
+
+@dataclass
+class Event:
+    """`recipe` is a method of `Landscape` with its arguments, and `y` are the unknowns of that system."""
+
+    kind: str
+    recipe: tuple[Any, ...]
+    y: Array  # the last is the parameter
+    order: Array
+    state: int
+    span: tuple[float, float]  # of the parameter, within which it lies
+    other: Array = None  # the order parameters of a coexisting state
+    free_energy: float | None = None  # once its equations are solved
+    edge: float = 0  # for a branch that ends at a limit: the bound, and how far y is from it
+    gap: float = 0
+
+    @property
+    def is_located(self) -> bool:
+        return self.free_energy is not None
+
+    @property
+    def where(self) -> float:
+        return self.span[0] if self.gap else self.y[-1]
+
+    def system(self, landscape: Landscape) -> System:
+        return getattr(landscape, self.recipe[0])(*self.recipe[1:])
+
+
+def is_near(a: Array, b: Array, tolerance: float) -> bool:
+    return bool((abs(a - b) <= tolerance * (abs(a) + abs(b)) + tolerance**2).all())

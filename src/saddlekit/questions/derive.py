@@ -1,0 +1,33 @@
+"""`derive`: a model's equations and thermodynamic functions, to read or to run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from saddlekit.proofs.generated import generated_identities
+from saddlekit.results.equations import Equations
+from saddlekit.symbolic.calculus.averages import symbols_of
+from saddlekit.symbolic.compiler.emit import emit
+from saddlekit.symbolic.language.expressions import Source
+from saddlekit.symbolic.language.setting import substitutions
+from saddlekit.symbolic.printing.textbook import Textbook
+
+if TYPE_CHECKING:
+    from saddlekit.model import Model
+
+
+def derive(model: Model, values: Mapping[str, Any]) -> Equations:
+    """With `values` put in, and every other parameter left as a symbol."""
+    spec, known = model.spec, substitutions(model.spec, values)
+    gone = {symbol for symbol in known if symbol.name != spec.thermal}
+    claims = {g.name: spec.scope.relations(Source(g.text, g.name))[0] for g in generated_identities(spec)}
+    identities = {
+        k: r for k, r in claims.items() if gone.isdisjoint(symbols_of(r.left) | symbols_of(r.right))
+    }
+    return Equations(Textbook(model.derivation, known), identities)
+
+
+def code(model: Model, values: Mapping[str, Any], library: str) -> str:
+    """A standalone module on "numpy" or "mpmath"."""
+    return emit(model.derivation, substitutions(model.spec, values), library)

@@ -1,0 +1,98 @@
+"""Where a search finds nothing: walk there from the defaults, to reach a solution or see how it is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from saddlekit.errors import SaddlekitError
+from saddlekit.numeric.arithmetic.base import FLOAT, Array, square
+from saddlekit.numeric.arithmetic.place import Place
+from saddlekit.numeric.equilibrium.homotopy import Fate, fates
+from saddlekit.numeric.equilibrium.in_multiprecision import settle
+from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, not_reached
+from saddlekit.symbolic.compiler.extended_systems import Landscape
+from saddlekit.symbolic.language.setting import Setting, setting
+
+if TYPE_CHECKING:
+    from saddlekit.model import Model
+
+
+def diagnose(
+    model: Model, landscape: Landscape, chosen: Setting, request: Request, failure: Solution
+) -> list[Solution]:
+    if flat := _flat_direction(landscape, chosen):
+        return [no_solution(f"the free energy has a flat direction in {flat}, so no solution is isolated")]
+    reason = failure.reason
+    for fate in _fates(model, chosen, request):
+        if fate.vanishing or fate.diverging:
+            events = [f"{name} goes to 0" for name in fate.vanishing[:1]]
+            events += [f"{', '.join(fate.diverging)} diverge{'s' * (len(fate.diverging) == 1)}"] * bool(
+                fate.diverging
+            )
+            reason = (
+                f"there is no finite solution: on the way from the default parameters, {' and '.join(events)}"
+            )
+        elif fate.is_stuck:
+            return [
+                not_reached(
+                    "the search found nothing, and continuation from the default parameters broke down"
+                )
+            ]
+        elif fate.order is None:
+            reason += "; the solution at the default parameters ends at a fold or a bound on the way here"
+        else:
+            place = Place(chosen.numbers)
+            starts = fate.starts(landscape, place)
+            if (solutions := settle(landscape, place, starts, False, request))[0].status == "ok":
+                return solutions
+            continue
+        break
+    return [no_solution(reason)]
+
+
+def _fates(model: Model, chosen: Setting, request: Request) -> Iterator[Fate]:
+    try:
+        easy = setting(model.spec, {}).values
+        target = {k: Fraction(str(v if v.is_Rational else v.evalf(60))) for k, v in chosen.values.items()}
+        ties = {
+            k: p.value for k, p in model.spec.parameters.items() if p.value is not None and p.value.is_Symbol
+        }
+        moving = [
+            k
+            for k in easy
+            if easy[k] != chosen.values[k] and not (k in ties and target[k] == target[ties[k].name])
+        ]
+        if not moving:
+            return
+        shared = setting(model.spec, {}, moving)
+        landscape = model.landscape(shared.fixed, tuple(moving))
+    except SaddlekitError:  # the defaults are incomplete, or are no easy point
+        return
+    start = {k: Fraction(str(easy[k] if easy[k].is_Rational else easy[k].evalf(15))) for k in moving}
+    place = Place(shared.numbers)
+    yield from fates(
+        landscape, place.moved(start), place.moved({k: target[k] for k in moving}), request.arithmetic
+    )
+
+
+def _flat_direction(landscape: Landscape, chosen: Setting) -> str:
+    """The order parameters along which the Hessian is singular wherever it is sampled."""
+    with FLOAT.active():
+        parameters = Place(chosen.numbers).column(landscape.inputs, FLOAT)[0][:, None]
+        order: Array = FLOAT.run(landscape.start, parameters)[: len(landscape.order)]
+        order = order + (abs(order) + 0.01) * np.random.default_rng(0).uniform(-0.1, 0.1, (len(order), 6))
+        values = np.array([[float(value)] * 6 for value in chosen.values.values()]).reshape(-1, 6)
+        hessians = square(FLOAT.run(landscape.hessian, np.vstack([order, values])))
+    hessians = hessians[np.isfinite(hessians).all(axis=(1, 2))]
+    if not len(hessians) or len(order) == 1 or Place(chosen.numbers).is_extreme:
+        return ""
+    _, sizes, directions = np.linalg.svd(hessians)
+    if (sizes[:, -1] > 1e-14 * sizes[:, 0]).any() or not sizes[:, 0].all():
+        return ""
+    return " and ".join(
+        name for name, part in zip(landscape.order, directions[0, -1], strict=True) if abs(part) > 1e-6
+    )

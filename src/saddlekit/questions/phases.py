@@ -1,0 +1,154 @@
+"""`critical` and `diagram`: the transitions along a range, and their lines in a plane."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import mpmath
+import sympy as sp
+
+from saddlekit.errors import InputError, NoAnswer
+from saddlekit.numeric.arithmetic.place import Place
+from saddlekit.numeric.equilibrium.in_multiprecision import FLAT
+from saddlekit.numeric.equilibrium.solution import Request, Solution
+from saddlekit.numeric.phase_diagram.plane import Plane, Side
+from saddlekit.numeric.phase_diagram.slices import phase_lines
+from saddlekit.numeric.transitions import detection as events
+from saddlekit.numeric.transitions.bifurcation_diagram import Atlas
+from saddlekit.numeric.transitions.refinement import resolved
+from saddlekit.progress import track
+from saddlekit.questions.grid import interval
+from saddlekit.questions.solving import check_range, given_values
+from saddlekit.results.diagram import Diagram
+from saddlekit.results.point import Point
+from saddlekit.results.transitions import Transitions
+from saddlekit.symbolic.calculus.averages import substitute
+from saddlekit.symbolic.calculus.functions import Total
+from saddlekit.symbolic.compiler.face_systems import OTHER
+from saddlekit.symbolic.language.setting import Setting, setting
+from saddlekit.symbolic.printing.text import to_text
+from saddlekit.symbolic.reduction.faces import is_undefined
+
+if TYPE_CHECKING:
+    from saddlekit.model import Model
+
+Range = tuple[str, Any, Any]
+
+
+def critical(
+    model: Model, over: Range, values: Mapping[str, Any], request: Request, where: Any, peak: Any
+) -> Transitions:
+    name = over[0]
+    chosen = setting(model.spec, values, [name])
+    side, ends = _side(model, chosen, *over)
+    levels = _levels(model, where, False) + _levels(model, peak, True)
+    atlas = Atlas(model.landscape(chosen.fixed, (name,), (), True), Place(chosen.numbers), *side, levels)
+    found = events.level_crossings(atlas, levels) if levels else events.transitions(atlas)
+    points = [
+        _point(model, chosen, kind, solution, request)
+        for event in track(found, "locating")
+        for kind, solution in resolved(atlas, event, request)
+    ]
+    # An empty list would say that there are solutions, and that they have no transition.
+    is_empty = not any(branch.is_admissible.any() for branch in atlas.branches)
+    if is_empty or not all(point.answered for point in points):
+        middle = model.solve({**values, name: sum(ends) / 2})
+        if not middle.answered and (is_empty or middle.reason == FLAT):
+            raise NoAnswer(f"no solution was found in this range of {name}; in its middle, {middle.reason}")
+    points.sort(key=lambda point: point.values.get(name, math.inf))
+    sought = (
+        " or ".join(dict.fromkeys("peak" if is_peak else "zero" for _, is_peak in levels)) or "transition"
+    )
+    depth = max(system.averages for system in atlas.landscape.systems)
+    grid = f"{ends[0]}:{ends[1]}:{(400, 100, 24)[depth]}" + ":log" * (0 < 300 * ends[0] < ends[1])
+    texts = [to_text(expr) for expr, _ in levels]
+    return Transitions(model, points, name, sought, partial(model.sweep, name, grid, values, all=True), texts)
+
+
+def diagram(
+    model: Model,
+    first: Range,
+    second: Range,
+    values: Mapping[str, Any],
+    request: Request,
+    where: Any,
+    workers: Any,
+) -> Diagram:
+    names = (first[0], second[0])
+    if names[0] == names[1]:
+        raise InputError(f"a diagram needs two different parameters, not {names[0]} twice")
+    chosen = setting(model.spec, values, names)
+    sides = tuple(_side(model, chosen, *over)[0] for over in (first, second))
+    landscapes = tuple(model.landscape(chosen.fixed, order, (), True) for order in (names, names[::-1]))
+    plane = Plane(landscapes, Place(chosen.numbers), sides, _levels(model, where, False))
+    lines, ends = phase_lines(plane, request, workers)
+    points = [_point(model, chosen, kind, solution, request) for kind, solution in ends]
+    return Diagram(model, names, [side.span for side in sides], lines, points, dict(values), where)
+
+
+def _side(
+    model: Model, chosen: Setting, name: str, start: Any, end: Any
+) -> tuple[Side, tuple[Fraction, Fraction]]:
+    ends, parameter = interval(model.spec, name, start, end), model.spec.parameters[name]
+    check_range(model, chosen, name, *ends)
+    size = max(-ends[0], ends[1])
+    if not 1e-150 < size < 1e150 or size > 10**12 * (ends[1] - ends[0]):
+        raise InputError(f"the range of {name} must be wider than 1e-12 of its ends, and lie within 1e±150")
+    known = {model.spec.parameters[k].symbol: value for k, value in chosen.values.items()}
+    bounds = [None if bound is None else bound.xreplace(known) for bound in (parameter.low, parameter.high)]
+    least, most = (
+        float(b) if b is not None and b.is_number else sign * math.inf
+        for b, sign in zip(bounds, (-1, 1), strict=True)
+    )
+    # A zero at which the free energy is not finite, as at T = 0, is a bound even if none was declared.
+    if 0 in ends and is_undefined(
+        substitute(model.problem(chosen.fixed).free_energy, {parameter.symbol: sp.S.Zero})
+    ):
+        least, most = (0, most) if ends[0] == 0 else (least, 0)
+    return Side((float(ends[0]), float(ends[1])), (least, most)), ends
+
+
+def _levels(model: Model, given: Any, differentiated: bool) -> list[tuple[Any, bool]]:
+    """An expression, an equation, or a list of them."""
+    entries: Sequence[Any] = [] if given is None else given if isinstance(given, list | tuple) else [given]
+    sides = (
+        entry.split("==", 1) if isinstance(entry, str) and not differentiated else [entry]
+        for entry in entries
+    )
+    parsed = (
+        [model.expression(side, "peak" if differentiated else "where") for side in pair] for pair in sides
+    )
+    return [(pair[0] - sum(pair[1:]), differentiated) for pair in parsed]
+
+
+def _point(model: Model, chosen: Setting, kind: str, solution: Solution, request: Request) -> Point:
+    def part(is_other: bool) -> Solution:
+        def own(table: dict[str, Any]) -> dict[str, Any]:
+            return {k.removesuffix(OTHER): v for k, v in table.items() if k.endswith(OTHER) == is_other}
+
+        return replace(
+            solution,
+            values=own(solution.values),
+            errors=own(solution.errors),
+            undefined=own(solution.undefined),
+            limit=solution.limit * is_other,
+        )
+
+    if solution.values.get("latent_heat", 0) < 0 and "latent_heat" not in model.spec.quantities:
+        heat = solution.values["latent_heat"]
+        solution.values["latent_heat"] = -heat if isinstance(heat, float) else mpmath.fneg(heat, exact=True)
+    if kind in ("spinodal", "continuous"):
+        derived = {
+            k: "it diverges or jumps here"
+            for k in solution.undefined
+            if model.derivation.quantities[k].has(Total)
+        }
+        solution = replace(solution, undefined=solution.undefined | derived)
+    given, precise = given_values(chosen), bool(request.digits)
+    other = Point(model, part(True), given, precise) if part(True).values else None
+    return Point(model, part(False), given, precise, kind, other)

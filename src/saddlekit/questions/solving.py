@@ -1,0 +1,182 @@
+"""`solve` and `sweep`: from a user's values to the solvers, and from their answers to results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from saddlekit.numeric.arithmetic.place import Place
+from saddlekit.numeric.equilibrium.answers import Answers, solve_along, solve_at
+from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, rounded_solution
+from saddlekit.numeric.equilibrium.stability import STATES
+from saddlekit.questions.diagnosis import diagnose
+from saddlekit.questions.grid import Grid, grid_of
+from saddlekit.results.point import Point
+from saddlekit.results.points import Points, Sweep
+from saddlekit.symbolic.compiler.extended_systems import Landscape
+from saddlekit.symbolic.compiler.face_systems import Pairs
+from saddlekit.symbolic.compiler.lowering import Undefined
+from saddlekit.symbolic.language.setting import Setting, check_bounds, exact_value, setting
+
+if TYPE_CHECKING:
+    from saddlekit.model import Model
+
+
+def solve(model: Model, values: Mapping[str, Any], request: Request, extra: Pairs) -> Point | Points:
+    chosen = setting(model.spec, values)
+    solutions = _solutions(model, chosen, request, extra)
+    points = [Point(model, solution, given_values(chosen), bool(request.digits)) for solution in solutions]
+    return Points(model, _names(model, extra), len(points), points.__getitem__) if request.all else points[0]
+
+
+def _solutions(model: Model, chosen: Setting, request: Request, extra: Pairs) -> list[Solution]:
+    try:
+        landscape = model.landscape(chosen.fixed, (), extra)
+        if not landscape.states:
+            return [no_solution("the conditions cannot hold at these parameters")]
+        answers = solve_at(landscape, Place(chosen.numbers), request)
+    except Undefined as error:
+        return [no_solution(str(error))]
+    if not answers.careful:
+        return [_quick_solution(landscape, answers, i) for i in range(len(answers.quick.point))]
+    solutions = answers.careful[0]
+    return (
+        diagnose(model, landscape, chosen, request, solutions[0])
+        if solutions[0].status == "no_solution"
+        else solutions
+    )
+
+
+def _names(model: Model, extra: Pairs) -> list[str]:
+    return list(dict.fromkeys([*model.spec.parameters, *model.spec.quantities, *dict(extra)]))
+
+
+def given_values(chosen: Setting, moved: Mapping[str, Fraction] | None = None) -> dict[str, Any]:
+    """The exact value of each parameter that has one."""
+    known = {}
+    for name, value in chosen.values.items():
+        if moved and value.free_symbols:
+            value = value.xreplace({s: moved[s.name] for s in value.free_symbols if s.name in moved})
+        if isinstance(value, Fraction) or value.is_Rational:
+            known[name] = Fraction(value.numerator, value.denominator)
+        elif value.is_comparable:
+            known[name] = value
+    return known
+
+
+def _quick_solution(landscape: Landscape, answers: Answers, column: int) -> Solution:
+    quick = answers.quick
+    solution = rounded_solution(
+        landscape.names, quick.values[:, column].tolist(), quick.errors[:, column].tolist()
+    )
+    solution.state, solution.limit = (
+        STATES[quick.state[column]],
+        landscape.states[quick.face[column]].face.limit,
+    )
+    return solution
+
+
+def check_range(model: Model, chosen: Setting, name: str, *ends: Fraction) -> None:
+    spec = model.spec
+    for end in ends:
+        moved = {spec.parameters[name].symbol: exact_value(spec, name, end)}
+        known = {spec.parameters[k].symbol: value.xreplace(moved) for k, value in chosen.values.items()}
+        for k, value in chosen.values.items():
+            if not value.is_number:
+                check_bounds(spec, k, known[spec.parameters[k].symbol], known)
+
+
+def sweep(
+    model: Model,
+    name: str,
+    over: Any,
+    values: Mapping[str, Any],
+    request: Request,
+    workers: Any,
+    extra: Pairs,
+) -> Sweep:
+    grid, chosen = grid_of(model.spec, name, over), setting(model.spec, values, [name])
+    check_range(
+        model, chosen, name, *(grid.exact(int(i)) for i in (grid.floats.argmin(), grid.floats.argmax()))
+    )
+    names = _names(model, extra)
+
+    def alone(index: int) -> list[Solution]:
+        return _solutions(model, setting(model.spec, {**values, name: grid.exact(index)}), request, extra)
+
+    regular = _regular(model, chosen, name, grid)
+    careful: dict[int, list[Solution]] = {}
+    try:
+        landscape = model.landscape(chosen.fixed, (name,), extra)
+        regular = regular if landscape.states else regular[:0]
+    except Undefined:
+        regular = regular[:0]
+    owner, columns = regular[:0], np.empty((len(names), 0))
+    if len(regular):
+        floats, place = grid.floats[regular], Place(chosen.numbers)
+        answers = solve_along(
+            landscape, place, floats, lambda i: grid.exact(int(regular[i])), request, workers
+        )
+        owner, columns = regular[answers.quick.point], answers.quick.values
+        careful = {int(regular[i]): solutions for i, solutions in answers.careful.items()}
+        _explain(careful, regular.tolist(), alone)
+    if len(regular) < len(grid.floats):
+        careful |= {i: alone(i) for i in np.setdiff1d(np.arange(len(grid.floats)), regular).tolist()}
+
+    loose = [(index, solution) for index, solutions in careful.items() for solution in solutions]
+    quick_count, owner = len(owner), np.concatenate([owner, np.array([index for index, _ in loose], int)])
+    order = np.argsort(owner, kind="stable")
+
+    def point(k: int) -> Point:
+        solution = _quick_solution(landscape, answers, k) if k < quick_count else loose[k - quick_count][1]
+        return Point(
+            model, solution, given_values(chosen, {name: grid.exact(int(owner[k]))}), bool(request.digits)
+        )
+
+    if loose and not request.digits:
+        rest = ((solution.values or point(k).values) for k, (_, solution) in enumerate(loose, quick_count))
+        columns = np.hstack(
+            [columns, np.array([[float(row.get(k, np.nan)) for k in names] for row in rest]).T]
+        )
+    return Sweep(
+        model,
+        names,
+        len(order),
+        lambda i: point(int(order[i])),
+        name,
+        None if request.digits else columns[:, order],
+        values=dict(values),
+        is_log=grid.is_log,
+        has_all=request.all,
+        rerun=partial(model.sweep, name, over, values, all=request.all),
+    )
+
+
+def _regular(model: Model, chosen: Setting, name: str, grid: Grid) -> Any:
+    """The points that share one set of equations, in ascending order and each value once."""
+    parameter = model.spec.parameters[name]
+    special = [float(v) for v in (parameter.low, parameter.high) if v is not None and v.is_number]
+    order = np.argsort(grid.floats, kind="stable")
+    floats = grid.floats[order]
+    kept = (abs(floats) > 1e-300) & (abs(floats) < 1e300)
+    kept[1:] &= floats[1:] - floats[:-1] > 1e-13 * abs(floats[1:])
+    for value in special:
+        kept &= floats != value
+    return order[kept]
+
+
+def _explain(careful: dict[int, list[Solution]], order: list[int], alone: Any) -> None:
+    """Give the full treatment to the first point of each stretch with no solution, and share its reason."""
+    reason = ""
+    for index in order if any(found[0].status == "no_solution" for found in careful.values()) else ():
+        if index not in careful or careful[index][0].status != "no_solution":
+            reason = ""
+        elif reason:
+            careful[index][0].reason = reason
+        else:
+            careful[index] = alone(index)
+            reason = careful[index][0].reason if careful[index][0].status == "no_solution" else ""

@@ -1,0 +1,113 @@
+"""Drawing a simulation: against the swept parameter, the step of message passing, or else 1/N."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from saddlekit.errors import InputError
+from saddlekit.results.plots.figure import COLOURS, new_figure, plain
+
+if TYPE_CHECKING:
+    from saddlekit.results.simulation import Simulation
+    from saddlekit.results.simulation_estimate import Estimate
+
+MOST_PANELS = 6
+
+
+def draw(result: Simulation, ax: Any, y: str | Sequence[str] | None = None) -> Any:
+    """A panel for each quantity in `y`, or the first of them on the given axes."""
+    names = [y] if isinstance(y, str) else list(y or [])
+    if ax is not None and len(names) > 1:
+        raise InputError("one set of axes takes one quantity; leave out `ax` to get a panel for each")
+    for name in names:
+        result[name]
+    if not names:
+        names = [name for name, found in result.measured.items() if np.isfinite(found.mean).any()] or ["mse"]
+        single = ax is not None or result.paths is not None
+        names = (["mse"] if "mse" in names else names[:1]) if single else names[:MOST_PANELS]
+    axes = [ax]
+    if ax is None:
+        rows = 1 + (len(names) - 1) // 3
+        figure, axes = new_figure(rows, -(-len(names) // rows))
+        figure.suptitle(plain(result.title), fontsize="medium")
+        for spare in axes[len(names) :]:
+            spare.remove()
+    for panel, name in zip(axes, names, strict=False):
+        if result.over is not None:
+            _against_parameter(panel, result, result.measured[name])
+        elif result.paths is not None and name == "mse":
+            _against_step(panel, result)
+        else:
+            _against_size(panel, result, result.measured[name][0], result.series[name][0])
+        panel.set_ylabel(name)
+    entries: dict[str, Any] = {}
+    for panel in axes[: len(names)]:
+        entries |= {label: handle for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)}
+    if len(names) == 1:
+        axes[0].legend(entries.values(), entries, frameon=False, fontsize="small")
+    else:
+        axes[0].figure.legend(entries.values(), entries, loc="outside lower center", ncols=6, frameon=False)
+    return axes[0]
+
+
+def points(ax: Any, x: Any, mean: Any, error: Any, colour: str, label: str | None, **style: Any) -> None:
+    style = {"fmt": "o", "markersize": 3.5, "elinewidth": 1, **style}
+    ax.errorbar(x, mean, error, color=colour, label=label, **style)
+
+
+def _estimates(ax: Any, x: np.ndarray, found: Estimate, colour: str, label: str) -> None:
+    """Means that rare samples rule are hollow, and have no bar."""
+    sound = found.reliable
+    points(ax, x[sound], found.mean[sound], found.error[sound], colour, label)
+    if (rare := ~sound & np.isfinite(found.mean)).any():
+        ax.plot(
+            x[rare], found.mean[rare], "o", markersize=3.5, color=colour, mfc="none", label="rare samples"
+        )
+
+
+def _against_parameter(ax: Any, result: Simulation, found: Estimate) -> None:
+    order = np.argsort(result.grid)
+    x = result.grid[order]
+    ax.plot(x, found.theory[order, -1], color="black", linewidth=1, label="theory")
+    for (column, size), colour in zip(enumerate(result.sizes), cycle(COLOURS)):
+        _estimates(ax, x, found[order, column], colour, f"N = {size}")
+    ax.set(
+        xlabel=plain(str(result.over)), xscale=_scale(x), yscale=_scale(found.mean[:, : len(result.sizes)])
+    )
+
+
+def _against_step(ax: Any, result: Simulation) -> None:
+    predicted = result.trajectory().theory
+    steps = np.arange(len(predicted))
+    ax.plot(steps, predicted, color="black", linewidth=1, label="state evolution")
+    for size, colour in zip(result.sizes, cycle(COLOURS)):
+        _estimates(ax, steps, result.trajectory(size), colour, f"message passing, N = {size}")
+    ax.set(xlabel="step", yscale=_scale(predicted))
+    if ax.get_yscale() == "log":  # exact recovery would stretch the axis down to the rounding error
+        ax.set_ylim(np.nanmin(predicted) / 3, np.nanmax(predicted) * 2)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+
+
+def _against_size(ax: Any, result: Simulation, found: Estimate, series: np.ndarray) -> None:
+    count = len(result.sizes)
+    x = 1 / np.array(result.sizes)
+    if np.isfinite(found.theory[-1]):
+        ax.axhline(found.theory[-1], color="black", linewidth=1, label="theory")
+    if np.any(abs(found.theory - found.theory[-1]) > 0):
+        ax.plot(x, found.theory[:count], "k_", markersize=12, label="theory at M/N")
+    _estimates(ax, x, found[:count], COLOURS[0], "simulation")
+    if count > 1 and np.isfinite(found.mean[-1]):
+        points(ax, 0, found.mean[-1], found.error[-1], COLOURS[1], "extrapolated", fmt="s")
+        fine = np.linspace(0, x.max())
+        ax.plot(fine, np.polyval(series[::-1], fine), "--", color=COLOURS[1], linewidth=0.8)
+    ax.set(xlabel="1/N", xlim=(-0.06 * x.max(), 1.1 * x.max()))
+    ax.locator_params(axis="x", nbins=5)
+
+
+def _scale(values: np.ndarray) -> str:
+    values = values[np.isfinite(values)]
+    return "log" if len(values) and 0 < 50 * values.min() < values.max() else "linear"

@@ -1,0 +1,1 @@
+"""Functions, averages and their derivatives, on SymPy expressions."""

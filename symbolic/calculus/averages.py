@@ -1,0 +1,221 @@
+"""Gaussian averages: their normal form and their derivatives."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from saddlekit.errors import InputError
+
+from .functions import Expr, Kinked, Spike, Step
+
+MOST_TERMS = 400  # a product that expands to more stays whole
+
+
+class Gauss(sp.Expr):
+    """Gauss(integrand, x, variance): the average over a normal x with mean zero."""
+
+    is_commutative = True
+
+    def __new__(cls, integrand: Expr, variable: Expr, variance: Expr = 1) -> Gauss:
+        return sp.Expr.__new__(cls, *map(sp.S, (integrand, variable, variance)))
+
+    @property
+    def free_symbols(self) -> set[Expr]:
+        return set(symbols_of(self))
+
+    @property
+    def is_number(self) -> bool:
+        return False
+
+    def _eval_derivative(self, symbol: Expr) -> Expr:
+        return _derivative(self, symbol)
+
+    def _eval_subs(self, old: Expr, new: Expr) -> Expr:
+        return self if old == self.args[1] else None
+
+    def _eval_rewrite_as_Integral(self, integrand: Expr, x: Expr, variance: Expr, **hints: Any) -> Expr:
+        weighted = integrand.xreplace({x: sp.sqrt(variance) * x}) * sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
+        return sp.Integral(weighted, (x, -sp.oo, sp.oo))
+
+
+@lru_cache(maxsize=100_000)
+def symbols_of(expr: Expr) -> frozenset[Expr]:
+    """The free symbols, in time proportional to the distinct sub-expressions."""
+    if expr.is_Symbol:
+        return frozenset([expr])
+    found = frozenset().union(*map(symbols_of, expr.args))
+    return found - {expr.args[1]} if isinstance(expr, Gauss) else found
+
+
+def substitute(expr: Expr, values: dict[Expr, Expr]) -> Expr:
+    """Replace symbols at once, keeping averages in normal form."""
+    done = dict(values)
+
+    def visit(part: Expr) -> Expr:
+        if part not in done:
+            if symbols_of(part).isdisjoint(values):
+                return part
+            args = [visit(argument) for argument in part.args]
+            # SymPy would take 0·f(1/0) for 0, and T·ln cosh(E/T) at T = 0 is not that.
+            is_lost = any(argument in (sp.nan, sp.zoo) for argument in args)
+            done[part] = sp.nan if is_lost else (average if isinstance(part, Gauss) else part.func)(*args)
+        return done[part]
+
+    return visit(expr)
+
+
+@lru_cache(maxsize=100_000)
+def partial(expr: Expr, x: Expr) -> Expr:
+    """`expr.diff(x)`, without SymPy's costly test, at each step, of whether the result is zero."""
+    if x not in symbols_of(expr) or expr == x:
+        return sp.S.One if expr == x else sp.S.Zero
+    args = expr.args
+    if expr.is_Add:
+        return sp.Add(*(partial(term, x) for term in args))
+    if expr.is_Mul:
+        varying = (i for i, factor in enumerate(args) if x in symbols_of(factor))
+        return sp.Add(*(sp.Mul(*args[:i], partial(args[i], x), *args[i + 1 :]) for i in varying))
+    if expr.is_Pow:  # not p·x**p/x, which has no value at x = 0
+        base, power = args
+        growth = expr * sp.log(base) * partial(power, x) if x in symbols_of(power) else 0
+        return power * base ** (power - 1) * partial(base, x) + growth
+    if isinstance(expr, sp.Function) and len(args) == 1 and not isinstance(expr, Kinked):
+        return expr.fdiff() * partial(args[0], x)
+    return expr._eval_derivative(x)
+
+
+def normal_form(integrand: Expr, z: Expr) -> Expr:
+    """The average over a standard normal z, as a sum of averages of single products.
+
+    A root that multiplies z moves into the variance, so that no derivative divides by it.
+    """
+    level = max((int(inner.args[1].name[2:]) + 1 for inner in integrand.atoms(Gauss)), default=0)
+    x = sp.Symbol(f"z:{level}")  # no declared name has a colon
+    for spread in _spreads(integrand, z):
+        scaled = substitute(integrand, {z: x / spread})
+        bases = {factor.base for factor in sp.Mul.make_args(spread)}
+        if not any(
+            p.base in bases and p.exp.is_negative for p in scaled.atoms(sp.Pow) - integrand.atoms(sp.Pow)
+        ):
+            return average(scaled, x, spread**2)
+    return average(substitute(integrand, {z: x}), x, sp.S.One)
+
+
+def _spreads(integrand: Expr, z: Expr) -> list[Expr]:
+    found = {
+        sp.Mul(*(f for f in product.args if f.is_Pow and _is_root(f) and z not in symbols_of(f)))
+        for product in integrand.atoms(sp.Mul)
+        if z in product.args
+    }
+    return sorted(found - {sp.S.One}, key=sp.default_sort_key)
+
+
+def _is_root(power: Expr) -> bool:
+    return bool(power.exp.is_Rational and power.exp.q == 2 and power.exp > 0 and symbols_of(power))
+
+
+def average(integrand: Expr, x: Expr, variance: Expr) -> Expr:
+    """Gauss(integrand, x, variance), with all that is free of x taken outside."""
+    if variance == 0:
+        return substitute(integrand, {x: sp.S.Zero})
+    terms = terms_of(split_kinks(integrand, x), lambda part: x not in symbols_of(part))
+    return sp.Add(*(weight * _average_of_product(product, x, variance) for product, weight in terms.items()))
+
+
+def split_kinks(expr: Expr, x: Expr) -> Expr:
+    """A sum of smooth pieces times steps. The innermost kink goes first, so that each step is smooth."""
+    for part in sp.postorder_traversal(expr) if expr.has(Kinked) else ():
+        if isinstance(part, Kinked) and x in symbols_of(part):
+            switch, above, below = part.pieces(*part.args)
+            return Step(switch) * split_kinks(expr.xreplace({part: above}), x) + Step(-switch) * split_kinks(
+                expr.xreplace({part: below}), x
+            )
+    return expr
+
+
+def terms_of(expr: Expr, is_coefficient: Callable[[Expr], bool]) -> dict[Expr, Expr]:
+    """Multiply out all but the coefficients: each product of the other factors, with its coefficient."""
+    if is_coefficient(expr):
+        return {sp.S.One: expr}
+    if expr.is_Add:
+        pairs = [pair for term in expr.args for pair in terms_of(term, is_coefficient).items()]
+    elif expr.is_Mul or (expr.is_Pow and expr.base.is_Add and expr.exp.is_Integer and 1 < expr.exp < 9):
+        pairs = [(sp.S.One, sp.S.One)]
+        for factor in expr.args if expr.is_Mul else [expr.base] * int(expr.exp):
+            more = terms_of(factor, is_coefficient).items()
+            if len(pairs) * len(more) > MOST_TERMS:
+                return {expr: sp.S.One}
+            pairs = [(p * q, a * b) for p, a in pairs for q, b in more]
+    else:
+        return {expr: sp.S.One}
+    collected = defaultdict(list)
+    for product, weight in pairs:
+        collected[_merged(product)].append(weight)
+    return {product: total for product, weights in collected.items() if (total := sp.Add(*weights)) != 0}
+
+
+def _merged(product: Expr) -> Expr:
+    """One exponential in place of several, which could overflow and underflow at once."""
+    factors = [f.base if f.is_Pow and isinstance(f.base, Step) else f for f in sp.Mul.make_args(product)]
+    exponents, rest = sp.sift(factors, lambda f: isinstance(f, sp.exp), binary=True)
+    if len(exponents) < 2 and not product.has(Step):
+        return product
+    return sp.Mul(*rest, sp.exp(sp.Add(*(f.exp for f in exponents))))
+
+
+def _average_of_product(product: Expr, x: Expr, variance: Expr) -> Expr:
+    if x not in symbols_of(product):
+        return product
+    base, power = product.as_base_exp()
+    if base == x and power.is_Integer and power > 0:
+        return sp.S.Zero if power % 2 else sp.factorial2(power - 1) * variance ** (power // 2)
+    factors = sp.Mul.make_args(product)
+    if spike := next((f for f in factors if isinstance(f, Spike)), None):
+        return _sifted(spike, sp.Mul(*(f for f in factors if f is not spike)), x, variance)
+    if _may_be_odd(product, x) and substitute(product, {x: -x}) == -product:
+        return sp.S.Zero
+    return Gauss(product, x, variance)
+
+
+def _may_be_odd(expr: Expr, x: Expr) -> bool:
+    """False when x is shifted somewhere, which saves the costly test."""
+    if expr.is_Add and x in symbols_of(expr) and x in (sp.Mul.make_args(t)[-1] for t in expr.args):
+        return all(x in symbols_of(term) for term in expr.args)
+    return all(_may_be_odd(part, x) for part in expr.args if x in symbols_of(part))
+
+
+def _sifted(spike: Expr, rest: Expr, x: Expr, variance: Expr) -> Expr:
+    """The average of a delta function times the rest."""
+    switch, order = spike.args
+    slope = switch.diff(x)
+    if x in symbols_of(slope):
+        raise InputError(
+            "inside gauss, the argument of abs, max, min, sign or step must be piecewise linear "
+            "in the Gaussian variable, or the average cannot be differentiated"
+        )
+    weighted = rest * sp.exp(-(x**2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance * slope**2)
+    place = -substitute(switch, {x: sp.S.Zero}) / slope
+    return substitute(weighted.diff(x, order), {x: place}) * (-1 / slope) ** order
+
+
+@lru_cache(maxsize=10_000)
+def _derivative(gauss: Gauss, symbol: Expr) -> Expr:
+    """Gaussian integration by parts turns a change of the variance into half a second derivative."""
+    integrand, x, variance = gauss.args
+    result = sp.S.Zero
+    if symbol in symbols_of(integrand) - {x}:
+        result += average(partial(integrand, symbol), x, variance)
+    if symbol in symbols_of(variance):
+        result += partial(variance, symbol) * _curvature(gauss) / 2
+    return result
+
+
+@lru_cache(maxsize=10_000)
+def _curvature(gauss: Gauss) -> Expr:
+    integrand, x, variance = gauss.args
+    return average(partial(partial(integrand, x), x), x, variance)

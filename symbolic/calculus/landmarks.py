@@ -1,0 +1,113 @@
+"""Where an integrand changes fast, read off its expression, so that quadrature misses no narrow feature.
+
+A landmark is a polynomial a + b·x + c·x² and a kind:
+"turn" (a function such as tanh changes while the polynomial passes through values of order one),
+"pole" (a singularity lies at its zero, perhaps complex) or "kink" (a step lies at its real zero).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations
+
+import sympy as sp
+
+from .averages import Gauss, substitute, symbols_of
+from .functions import Expr, Step
+from .stable import Hazard, LogCosh, LogH, LogSum, Mixture, Share
+
+Landmark = tuple[str, Expr, Expr, Expr]
+# These grow no faster than a power, and are analytic away from their turn.
+TAME = (sp.tanh, sp.erf, sp.atan, sp.asinh, LogCosh, LogH, LogSum, Share, Hazard)
+PERIODIC = (sp.sin, sp.cos, sp.tan)
+# How far the landmarks chart an integrand: fully; but for where its mass lies; or only in part.
+CHARTED, UNBOUNDED, UNCHARTED = range(3)
+
+
+@lru_cache(maxsize=10_000)
+def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], int]:
+    """The landmarks, and how far they chart the integrand."""
+    marks: set[Landmark] = set()
+    doubt = CHARTED
+    for part in _parts(integrand, x):
+        if isinstance(part, Gauss):
+            doubt = max(doubt, landmarks(*part.args[:2])[1])
+            marks |= set(_smoothed(part, x))
+            continue
+        if part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer and 0 < part.exp < 9):
+            continue
+        doubt = max(doubt, CHARTED if isinstance(part, TAME) else UNBOUNDED + isinstance(part, PERIODIC))
+        for kind, argument in _arguments(part, x):
+            found = [_polynomial(form, x) for form in _asymptotes(argument, x)]
+            # An exponential has no singularity but those of its exponent.
+            is_smooth = (isinstance(part, sp.exp) and all(found)) or argument.has(Gauss)
+            if _polynomial(argument, x) is None and not is_smooth:
+                doubt = UNCHARTED
+            marks |= {_normalised(kind, *p) for p in found if p and (p[1], p[2]) != (0, 0)}
+    return tuple(sorted(marks, key=sp.default_sort_key)), doubt
+
+
+def _parts(expr: Expr, x: Expr) -> Iterator[Expr]:
+    if expr.args and x in symbols_of(expr):
+        yield expr
+        for argument in () if isinstance(expr, Gauss) else expr.args:
+            yield from _parts(argument, x)
+
+
+def _arguments(part: Expr, x: Expr) -> Iterator[tuple[str, Expr]]:
+    if isinstance(part, Mixture):  # its terms trade places where they are equal
+        logs = [s if x in symbols_of(c) or c.is_number else s + sp.log(c**2) / 2 for c, s in part.terms]
+        yield from (("turn", a - b) for a, b in combinations(logs, 2))
+    elif part.is_Pow:
+        yield from (("pole", part.base), ("turn", part.exp))
+    else:
+        yield (
+            "kink" if isinstance(part, Step) else "pole" if isinstance(part, sp.log) else "turn",
+            part.args[0],
+        )
+
+
+def _asymptotes(expr: Expr, x: Expr) -> list[Expr]:
+    """The polynomials that an exponent approaches far from its turns."""
+    forms = [expr]
+    for part in sorted(expr.atoms(LogCosh, LogH), key=sp.default_sort_key)[:3]:
+        if x in symbols_of(u := part.args[0]):
+            ends = (u, -u) if isinstance(part, LogCosh) else (sp.S.Zero, -(u**2) / 2)
+            forms = [form.xreplace({part: end}) for form in forms for end in ends]
+    return forms
+
+
+@lru_cache(maxsize=10_000)
+def _polynomial(expr: Expr, x: Expr) -> tuple[Expr, Expr, Expr] | None:
+    if any(not (p.is_Add or p.is_Mul or (p.is_Pow and p.exp == 2)) for p in _parts(expr, x)):
+        return None
+    slope = expr.diff(x)
+    if x in symbols_of(curvature := slope.diff(x)):
+        return None
+    return substitute(expr, {x: sp.S.Zero}), substitute(slope, {x: sp.S.Zero}), curvature / 2
+
+
+def _normalised(kind: str, a: Expr, b: Expr, c: Expr) -> Landmark:
+    """One form for landmarks that are as good as equal, so that their integrands share a mesh."""
+    if (
+        kind == "turn"
+        and c.is_Rational
+        and sp.Rational(1, 4) <= abs(c) <= 2
+        and sp.expand(b**2 - 4 * a * c) == 0
+    ):
+        a, b, c = b / (2 * c), sp.S.One, sp.S.Zero
+    sign = -1 if (c if c != 0 else b).could_extract_minus_sign() else 1
+    return kind, sign * a, sign * b, sign * c
+
+
+def _smoothed(inner: Gauss, x: Expr) -> Iterator[Landmark]:
+    """An inner average blurs each feature by its own spread."""
+    integrand, y, variance = inner.args
+    for kind, a, b, _ in landmarks(integrand, y)[0]:
+        if x not in symbols_of(b * variance) and (p := _polynomial(a, x)) and (p[1], p[2]) != (0, 0):
+            blur = sp.sqrt(b**2 * variance + (0 if kind == "kink" else 1))
+            yield _normalised("turn", *(coefficient / blur for coefficient in p))
+    for mark in landmarks(integrand, x)[0]:
+        if y not in symbols_of(sp.Tuple(*mark[1:])):
+            yield mark

@@ -1,0 +1,214 @@
+"""Rewrite an expression so that neither it nor its derivatives overflow.
+
+Logarithms and ratios of exponentials become a few functions whose derivatives are polynomials in each other.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import sympy as sp
+
+from .averages import Gauss, normal_form, partial, symbols_of
+from .functions import Expr, H
+
+Term = tuple[Expr, Expr]  # c, s of c·exp(s)
+MOST_TERMS = 64
+
+
+class Stable(sp.Function):
+    def plain(self) -> Expr:
+        """The same in the functions of the model language."""
+        raise NotImplementedError
+
+
+class LogCosh(Stable):
+    @classmethod
+    def eval(cls, x: Expr) -> Expr:
+        return sp.S.Zero if x == 0 else cls(-x) if x.could_extract_minus_sign() else None
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return sp.tanh(self.args[0])
+
+    def plain(self) -> Expr:
+        return sp.log(sp.cosh(self.args[0]))
+
+
+class LogH(Stable):
+    @classmethod
+    def eval(cls, x: Expr) -> Expr:
+        return -sp.log(2) if x == 0 else None
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return -Hazard(self.args[0])
+
+    def plain(self) -> Expr:
+        return sp.log(H(self.args[0]))
+
+
+class Hazard(Stable):
+    """The normal density over its upper tail."""
+
+    @classmethod
+    def eval(cls, x: Expr) -> Expr:
+        return sp.sqrt(2 / sp.pi) if x == 0 else None
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return self**2 - self.args[0] * self
+
+    def plain(self) -> Expr:
+        return -H(self.args[0]).fdiff() / H(self.args[0])
+
+
+class Mixture(Stable):
+    """A function of Σ c·exp(s), with arguments c, s, c, s, …"""
+
+    @classmethod
+    def of(cls, terms: list[Term], shift: Expr = 0) -> Expr:
+        return cls(*(part for c, s in terms for part in (c, s - shift)))
+
+    @classmethod
+    def eval(cls, *args: Expr) -> Expr:
+        terms = list(zip(args[::2], args[1::2], strict=True))
+        tidy = _collected(terms)
+        if len(tidy) < 2:
+            return cls.single(*(tidy[0] if tidy else (sp.S.Zero, sp.S.Zero)))
+        return cls.of(tidy) if tidy != terms else None
+
+    @staticmethod
+    def single(c: Expr, s: Expr) -> Expr:
+        raise NotImplementedError
+
+    @property
+    def terms(self) -> list[Term]:
+        return list(zip(self.args[::2], self.args[1::2], strict=True))
+
+    def total(self, shift: Expr = 0) -> Expr:
+        return sp.Add(*(c * sp.exp(s - shift) for c, s in self.terms))
+
+    def log_slope(self, symbol: Expr) -> Expr:
+        return sp.Add(
+            *((partial(c, symbol) + c * partial(s, symbol)) * Share.of(self.terms, s) for c, s in self.terms)
+        )
+
+
+class LogSum(Mixture):
+    @staticmethod
+    def single(c: Expr, s: Expr) -> Expr:
+        return sp.log(c) + s
+
+    def _eval_derivative(self, symbol: Expr) -> Expr:
+        return self.log_slope(symbol)
+
+    def plain(self) -> Expr:
+        return sp.log(self.total())
+
+
+class Share(Mixture):
+    """1/Σ c·exp(s): the Boltzmann weight of the term whose s is zero."""
+
+    @staticmethod
+    def single(c: Expr, s: Expr) -> Expr:
+        return sp.exp(-s) / c
+
+    def _eval_derivative(self, symbol: Expr) -> Expr:
+        return -self * self.log_slope(symbol)
+
+    def plain(self) -> Expr:
+        return 1 / self.total()
+
+
+def plain(expr: Expr) -> Expr:
+    """Undo `stabilise`, for display."""
+    return expr.replace(lambda part: isinstance(part, Stable), lambda part: part.plain())
+
+
+@lru_cache(maxsize=100_000)
+def stabilise(expr: Expr) -> Expr:
+    if not expr.args or not (symbols_of(expr) or expr.has(Gauss)):
+        return expr
+    if isinstance(expr, Gauss):
+        integrand, z, variance = expr.args
+        # In powers of tanh, these share their quadrature with the derivatives of log(cosh).
+        powers = integrand.atoms(sp.Pow)
+        secants = (p for p in powers if isinstance(p.base, sp.cosh) and p.exp in (-2, -4, -6))
+        integrand = integrand.xreplace({p: (1 - sp.tanh(*p.base.args) ** 2) ** (-p.exp / 2) for p in secants})
+        return normal_form(stabilise(integrand.xreplace({z: sp.sqrt(variance) * z})), z)
+    if isinstance(expr, sp.log):
+        return _logarithm(expr.args[0])
+    if expr.is_Mul or expr.is_Pow:
+        growing = [f for f in sp.Mul.make_args(expr) if _is_exponential(f)]
+        if len(growing) > 1 or any(f.is_Pow and not (f.exp.is_Integer and f.exp > 0) for f in growing):
+            return sp.Add(*(c * sp.exp(s) for c, s in _exponentials(expr)))
+    return expr.func(*map(stabilise, expr.args))
+
+
+def _logarithm(argument: Expr) -> Expr:
+    outside, inside = [], []
+    for factor in sp.Mul.make_args(argument):
+        base, power = factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One)
+        if isinstance(base, sp.exp | sp.cosh | H | sp.erfc) or (factor.is_number and factor.is_positive):
+            [(c, s)] = _exponentials(base)
+            outside.append(stabilise(power) * (sp.log(c) + s))
+        else:
+            inside.append(factor)
+    if not _is_exponential(argument):
+        return sp.log(stabilise(argument))
+    return sp.Add(*outside, LogSum.of(_exponentials(sp.Mul(*inside))))
+
+
+@lru_cache(maxsize=100_000)
+def _is_exponential(expr: Expr) -> bool:
+    if expr.is_Add or expr.is_Mul:
+        return any(map(_is_exponential, expr.args))
+    if expr.is_Pow:
+        return _is_exponential(expr.base)
+    return isinstance(expr, sp.exp | sp.cosh | sp.sinh | H | sp.erfc) and bool(symbols_of(expr))
+
+
+def _exponentials(expr: Expr) -> list[Term]:
+    """The expression as Σ c·exp(s), where no c grows or decays exponentially."""
+    one, zero = sp.S.One, sp.S.Zero
+    if not _is_exponential(expr):
+        return [(stabilise(expr), zero)]
+    if expr.is_Add:
+        return _collected([term for part in expr.args for term in _exponentials(part)])
+    if expr.is_Mul or expr.is_Pow:
+        return _product_of_exponentials(sp.Mul.make_args(expr))
+    x = stabilise(expr.args[0])
+    if isinstance(expr, sp.exp):
+        return [(one, x)]
+    if isinstance(expr, sp.cosh | sp.sinh):
+        return [(one if isinstance(expr, sp.cosh) else sp.tanh(x), LogCosh(x))]
+    return [(one, LogH(x))] if isinstance(expr, H) else [(sp.S(2), LogH(sp.sqrt(2) * x))]
+
+
+def _product_of_exponentials(factors: tuple[Expr, ...]) -> list[Term]:
+    terms = [(sp.S.One, sp.S.Zero)]
+    divisors = []
+    for factor in factors:
+        base, power = factor.args if factor.is_Pow and _is_exponential(factor) else (factor, sp.S.One)
+        parts, power, times = _exponentials(base), stabilise(power), 1
+        if len(parts) == 1:
+            parts = [(c**power, s * power) for c, s in parts]
+        elif not power.is_Integer:
+            parts = [(sp.S.One, power * LogSum.of(parts))]
+        elif power < 0:
+            divisors.append((parts, -power))
+            continue
+        elif len(terms) * len(parts) ** min(int(power), 9) <= MOST_TERMS:
+            times = int(power)
+        else:
+            parts = [(stabilise(base) ** power, sp.S.Zero)]
+        for _ in range(times):
+            terms = _collected([(c * d, s + t) for c, s in terms for d, t in parts])
+    for parts, power in divisors:  # the numerator's growth cancels inside the denominator
+        terms = [(c * Share.of(parts, s / power) ** power, sp.S.Zero) for c, s in terms]
+    return _collected(terms)
+
+
+def _collected(terms: list[Term]) -> list[Term]:
+    totals: dict[Expr, Expr] = {}
+    for c, s in terms:
+        totals[s] = totals.get(s, 0) + c
+    return [(totals[s], s) for s in sorted(totals, key=sp.default_sort_key) if totals[s] != 0]

@@ -1,0 +1,175 @@
+"""A model as a standalone Python module, written from the graph that the solvers run."""
+
+from __future__ import annotations
+
+import json
+import sys
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from graphlib import TopologicalSorter
+
+import sympy as sp
+
+from saddlekit.errors import InputError, suggestion
+
+from ..calculus.averages import symbols_of
+from ..calculus.functions import Expr
+from ..printing.solved_forms import closed_definitions
+from ..printing.text import to_text
+from ..reduction.problem import Problem
+from ..reduction.stationarity import Derivation
+from . import graph
+from .codegen import Writer, function, listed, ratio
+from .graph import Node
+from .lowering import Lowering, Undefined
+from .preamble import LIBRARIES
+
+_OWN_NAMES = ("ORDER", "parameters", "start", "free_energy", "residual", "jacobian", "observables")
+_BUILT_INS = ("abs", "float", "isinstance", "len", "map", "max", "range", "sorted", "str", "zip")
+_ABOUT = """Written by `saddlekit derive --format {library}`. Change the model, and not this file.
+
+Each function takes the order parameters as one sequence, in the order of ORDER, and then the parameters.
+A parameter that is left out has the model's default."""
+
+
+def emit(derivation: Derivation, values: Mapping[Expr, Expr], library: str) -> str:
+    if library not in LIBRARIES:
+        raise InputError(f"unknown format {library!r}; {suggestion(library, LIBRARIES)}")
+    return _Module(Problem(derivation, values), library).source()
+
+
+def _float(value: Fraction) -> str:
+    if value and not sys.float_info.min <= abs(value) <= sys.float_info.max:
+        raise InputError("a number in this model is beyond the range of float64; use the format mpmath")
+    decimal = repr(float(value))
+    is_small = max(abs(value.numerator), value.denominator) < 10**6
+    return f"{value.numerator} / {value.denominator}" if is_small and Fraction(decimal) != value else decimal
+
+
+def _mpf(value: Fraction) -> str:
+    top, bottom = ratio(value).removeprefix("ratio(").removesuffix(")").split(", ")
+    return f"mpf({top})" + f" / {bottom}" * (bottom != "1")
+
+
+class _Module:
+    def __init__(self, problem: Problem, library: str) -> None:
+        self.problem, self.spec, self.library, self.state = problem, problem.spec, library, problem.general
+        self.given = {p.name: Lowering()(problem.derivation.prepared(v)) for p, v in problem.fixed.items()}
+        reserved = (*LIBRARIES[library].names, *_OWN_NAMES, *_BUILT_INS)
+        self.writer = Writer(_float if library == "numpy" else _mpf, self.labels(), reserved)
+        self.parameters, self.order = (
+            [self.writer.name(graph.variable(name)) for name in names]
+            for names in (problem.parameters, self.spec.order)
+        )
+        self.x = self.writer.identifier("point", "x")
+
+    def put(self, nodes: Sequence[Node]) -> list[Node]:
+        return graph.replace(nodes, self.given)
+
+    def node(self, expr: Expr) -> Node:
+        return self.put([self.state.node(self.problem.derivation.resolve(expr))])[0]
+
+    def labels(self) -> dict[Node, str]:
+        labels: dict[Node, str] = {}
+        for name, expr in closed_definitions(self.spec).items():
+            with suppress(Undefined):
+                if (node := self.node(expr)).args:
+                    labels.setdefault(node, name)
+        return labels
+
+    def source(self) -> str:
+        size = len(self.order)
+        quantities = self.state.outputs(self.problem.derivation.quantities)
+        reported = {name: node for name, node in quantities.items() if name not in self.spec.order}
+
+        def rows(entries: list[str]) -> str:
+            return f"matrix({_block([listed(entries[i : i + size]) for i in range(0, size**2, size)], '[]')})"
+
+        def table(entries: list[str]) -> str:
+            return _block([f"{_quoted(k)}: {v}" for k, v in zip(reported, entries, strict=True)], "{}")
+
+        def column(entries: list[str]) -> str:
+            return f"vector({_block(entries, '[]')})"
+
+        starts = [self.node(value) for value in self.problem.start.values()]
+        slopes = [entry for row in self.state.jacobian for entry in row]
+        functions = [
+            self.defaults(),
+            self.function("start", "A first guess.", starts, column, point=False),
+            self.function("free_energy", "At any point.", [quantities["free_energy"]], "".join),
+            self.function(
+                "residual", "The gradient, which vanishes at a solution.", self.state.residuals, column
+            ),
+            self.function("jacobian", "Of the residual: the free energy's Hessian.", slopes, rows),
+            self.function("observables", "What a solution reports.", list(reported.values()), table),
+        ]
+        functions = [*self.writer.integrands, *filter(None, functions)]
+        imports, helpers = LIBRARIES[self.library].preamble("".join(functions))
+        head = f"{self.header()}\n{imports}\nORDER = {listed(map(_quoted, self.spec.order))}\n"
+        return "\n\n".join([head, *helpers, *functions])
+
+    def header(self) -> str:
+        """A user's text stands only in comments, after the lines where Python looks for an encoding."""
+        values = [f"{name} = {to_text(value)}" for name, value in self.problem.fixed.items()]
+        defined = self.spec.scope.definitions
+        formulas = [f"{name} = {defined[name].text}" for name in self.spec.used_by([self.spec.written])]
+        lines = [self.spec.title, f"free_energy = {self.spec.written}", *formulas, *values]
+        words = ("".join(filter(str.isprintable, " ".join(line.split()))) for line in lines)
+        comments = (
+            f"# {row}\n" for line in words for row in textwrap.wrap(line, 106, subsequent_indent="    ")
+        )
+        return f'"""{_ABOUT.format(library=self.library)}\n"""\n\n{"".join(comments)}'
+
+    def defaults(self) -> str:
+        if not self.parameters:
+            return ""
+        values = {name: self.spec.parameters[name].value for name in self.problem.parameters}
+        needs = {
+            k: sorted(s.name for s in symbols_of(sp.S.One if v is None else v)) for k, v in values.items()
+        }
+        lines = ['"""With the defaults filled in."""']
+        for name in (name for name in TopologicalSorter(needs).static_order() if name in values):
+            own = self.writer.name(graph.variable(name))
+            if values[name] is None:
+                lines += [f"if {own} is None:", f'    raise TypeError("{own} has no default")']
+            else:
+                steps, [value] = self.statements([self.node(values[name])])
+                lines += [f"if {own} is None:", *(f"    {step}" for step in (*steps, f"{own} = {value}"))]
+            lines.append(f"{own} = number({own})")
+        return function("parameters", self.signature, lines, listed(self.parameters))
+
+    @property
+    def signature(self) -> list[str]:
+        return [f"{name}=None" for name in self.parameters]
+
+    def statements(self, nodes: Sequence[Node]) -> tuple[list[str], list[str]]:
+        return self.writer.body(self.put(nodes))
+
+    def function(
+        self,
+        name: str,
+        about: str,
+        nodes: Sequence[Node],
+        form: Callable[[list[str]], str],
+        point: bool = True,
+    ) -> str:
+        lines = [f'"""{about}"""']
+        if point:
+            lines.append(f"{listed(self.order)} = map(number, {self.x})")
+        if self.parameters:
+            lines.append(f"{listed(self.parameters)} = parameters({', '.join(self.parameters)})")
+        steps, results = self.statements(nodes)
+        return function(name, [self.x] * point + self.signature, [*lines, *steps], form(results))
+
+
+def _block(entries: Sequence[str], brackets: str) -> str:
+    inside = ", ".join(entries)
+    if len(inside) > 80:
+        inside = "".join(f"\n        {entry}," for entry in entries) + "\n    "
+    return brackets[0] + inside + brackets[1]
+
+
+def _quoted(name: str) -> str:
+    return json.dumps(name, ensure_ascii=False)

@@ -1,0 +1,148 @@
+"""A system for each face of one problem, and the programs that go with them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property, wraps
+from typing import Any
+
+import sympy as sp
+
+from ..calculus.functions import Expr, Total
+from ..reduction.faces import MOST_ENUMERATED, LimitFace, is_undefined
+from ..reduction.problem import Problem
+from . import graph
+from .codegen import Program
+from .graph import ZERO, Node, variable
+from .lowering import Lowering
+from .state import State
+from .system import System
+
+# These names cannot be a user's.
+OTHER = "'"  # marks the second of two coexisting states
+GAP = "gap:"  # the parameter that says how near a limit is
+SLOPE, LEVEL = "slope:", "level:"
+
+Pairs = tuple[tuple[Any, Expr], ...]
+
+
+def kept(method: Callable[..., System]) -> Callable[..., System]:
+    @wraps(method)
+    def cached(self: FaceSystems, *key: Any) -> System:
+        if (method, key) not in self.extended:
+            self.extended[method, key] = method(self, *key)
+        return self.extended[method, key]
+
+    return cached
+
+
+class FaceSystems:
+    """`moving` parameters vary along branches, and `extra` adds quantities."""
+
+    def __init__(
+        self, problem: Problem, moving: tuple[str, ...] = (), extra: Pairs = (), is_surveyed: bool = False
+    ) -> None:
+        self.problem, self.moving, self.extra = problem, moving, extra
+        self.sign, self.order = problem.sign, list(problem.spec.order)
+        self.constants = [name for name in problem.parameters if name not in moving]
+        self.inputs = [*moving, *self.constants]
+        self.names = list(dict.fromkeys([*problem.spec.parameters, *problem.spec.quantities, *dict(extra)]))
+        # A large face has no test for the branches that leave it, so a survey leaves it to the interior.
+        self.is_surveyed = is_surveyed
+        self.merges = is_surveyed and len(problem.bounds) > MOST_ENUMERATED and len(problem.faces) > 1
+        self.merges = self.merges and not any(
+            0 in side for y in problem.faces[1].pins for side in problem.bounds[y]
+        )
+        states = (State(face) for face in problem.faces if not (self.merges and face.pins))
+        self.states = [s for s in states if all(margin.node.op != "const" for margin in s.margins)]
+        self.extended: dict[Any, System] = {}
+
+    def quantities(self, state: State) -> dict[str, Expr]:
+        known = {name: p.symbol for name, p in self.problem.spec.parameters.items()} | state.face.quantities
+        return known | {name: state.face.resolve(expr) for name, expr in self.extra}
+
+    def reported(self, state: State, singular: bool = False) -> tuple[dict[str, Node], dict[str, float]]:
+        """Every name's node, and the names that have none. Derivatives have no value at a singular point."""
+        wanted = {k: v for k, v in self.quantities(state).items() if not (singular and v.has(Total))}
+        nodes = state.outputs(wanted)
+        infinite = state.face.infinite if isinstance(state.face, LimitFace) else {}
+        absent = {name: math.nan for name in self.names if name not in nodes}
+        absent |= {name: sign * math.inf for name, sign in infinite.items()}
+        return {name: nodes.get(name, ZERO) for name in self.names}, absent
+
+    def on_face(self, state: State, outputs: Mapping[str, Node], absent: Mapping[str, float]) -> System:
+        return System(
+            state.unknowns, state.residuals, self.inputs, min(len(self.moving), 1),
+            outputs, state.margins, state.probes, state.ranges, absent, () if self.merges else state.faces,
+        )  # fmt: skip
+
+    @cached_property
+    def systems(self) -> list[System]:
+        return [self.on_face(state, *self.reported(state)) for state in self.states]
+
+    @kept
+    def outline(self, face: int, *levels: tuple[Expr, bool]) -> System:
+        """What a survey needs: the order parameters, the free energy, its slope, and each level."""
+        state = self.states[face]
+        quantities = self.quantities(state)
+        names = (*self.order, *self.problem.spec.parameters, "free_energy")
+        nodes = state.outputs({name: quantities[name] for name in names if name in quantities})
+        outputs = {name: nodes.get(name, ZERO) for name in names}
+        outputs[SLOPE] = graph.derivative(outputs["free_energy"], self.moving[0])
+        outputs |= {f"{LEVEL}{i}": self.level_node(state, *level) for i, level in enumerate(levels)}
+        for i, (minors, determinant) in enumerate(state.double_probes):
+            outputs |= {f"minors:{i}": minors, f"determinant:{i}": determinant}
+        return self.on_face(state, outputs, {})
+
+    def level_node(self, state: State, expr: Expr, differentiated: bool) -> Node:
+        node = state.outputs({"": state.face.resolve(expr)}).get("", ZERO)
+        return state.along(node, self.moving[0]) if differentiated else node
+
+    @cached_property
+    def hessian(self) -> Program:
+        """By rows, from the values of the order parameters and then all parameters."""
+        inputs = map(variable, [*self.order, *self.problem.spec.parameters])
+        return Program(list(inputs), [entry for row in self.problem.general.jacobian for entry in row])
+
+    @cached_property
+    def start(self) -> Program:
+        """The model's own start: its order parameters, and then the unknowns of each face."""
+        start = self.problem.start
+        values = [*start.values(), *(y.xreplace(start) for y in self.unknowns)]
+        values = [
+            sp.S.One if is_undefined(value) else value for value in values
+        ]  # a start on a singular bound
+        return Program([*map(variable, self.inputs)], [*map(Lowering(), values)])
+
+    @cached_property
+    def coordinates(self) -> Program:
+        """The unknowns of each face, from the order parameters and the inputs."""
+        return Program([*map(variable, [*self.order, *self.inputs])], [*map(Lowering(), self.unknowns)])
+
+    @property
+    def unknowns(self) -> list[Expr]:
+        return [self.problem.reduction.coordinates[y] for state in self.states for y in state.names]
+
+    @kept
+    def homotopy(self, face: int) -> System:
+        """The outline, with each moving parameter displaced by GAP times its own step."""
+        system, steps = self.outline(face), [f"step:{name}" for name in self.moving]
+        moved = {
+            k: variable(k) + variable(GAP) * variable(step)
+            for k, step in zip(self.moving, steps, strict=True)
+        }
+
+        def put(nodes: Iterable[Node]) -> list[Node]:
+            return graph.replace(list(nodes), moved)
+
+        return replace(
+            system,
+            residuals=put(system.residuals),
+            parameters=[GAP, *self.inputs, *steps],
+            outputs=dict(zip(system.outputs, put(system.outputs.values()), strict=True)),
+            margins=[margin._replace(node=put([margin.node])[0]) for margin in system.margins],
+            probes=(),
+            ranges={k: r._replace(lows=put(r.lows), highs=put(r.highs)) for k, r in system.ranges.items()},
+        )

@@ -1,0 +1,203 @@
+"""SymPy expressions to graph nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, cached_property, reduce
+
+import sympy as sp
+
+from saddlekit.errors import NoAnswer
+
+from ..calculus.averages import Gauss, partial, substitute, symbols_of
+from ..calculus.functions import ELEMENTARY, Expr, H, Kinked, Spike, Step
+from ..calculus.landmarks import landmarks
+from ..calculus.stable import Hazard, LogCosh, LogH, LogSum, Share
+from . import graph
+from .graph import ONE, ZERO, Node, constant
+
+NAMES = ELEMENTARY | {
+    H: "normal_tail",
+    Hazard: "normal_hazard",
+    LogCosh: "log_cosh",
+    LogH: "log_normal_tail",
+    Step: "step",
+}
+_FUNCTIONS: dict[str, Expr] = {name: function for function, name in NAMES.items()} | {
+    "sqrt": sp.sqrt,
+    "power": sp.Pow,
+    "larger": sp.Max,
+}
+_SLOTS = sp.symbols("slot:2")
+
+
+class Undefined(NoAnswer):
+    """An expression that is infinite or not real for all values of its variables."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function that every arithmetic has under this name."""
+
+    name: str
+
+    def apply(self, args: Sequence[Node]) -> Node:
+        if self.name in _FUNCTIONS and all(arg.op == "const" for arg in args):
+            value = _FUNCTIONS[self.name](*(sp.Rational(arg.data) for arg in args))
+            if value.is_Rational:
+                return constant(Fraction(value.p, value.q))
+        return graph.make("call", tuple(args), self)
+
+    def partial(self, args: Sequence[Node], index: int) -> Node:
+        if self.name == "peak" or self.name == "step":  # any shift would do as a peak
+            return ZERO
+        if self.name == "larger":
+            return call("step", args[index] - args[1 - index])
+        if self.name == "capped_exp":
+            return self.apply(args)
+        return Lowering(dict(zip(_SLOTS, args, strict=False)))(_rule(self.name, len(args), index))
+
+
+@cache
+def _rule(name: str, count: int, index: int) -> Expr:
+    return partial(_FUNCTIONS[name](*_SLOTS[:count]), _SLOTS[index])
+
+
+def call(name: str, *args: Node) -> Node:
+    return Call(name).apply(args)
+
+
+@dataclass(frozen=True)
+class Average:
+    """A Gaussian average, as a function of its free symbols."""
+
+    gauss: Gauss
+    symbols: tuple[Expr, ...]
+
+    def lowering(self, args: Sequence[Node]) -> Lowering:
+        return Lowering(dict(zip(self.symbols, args, strict=True)))
+
+    def apply(self, args: Sequence[Node]) -> Node:
+        return self.lowering(args)(self.gauss)
+
+    def partial(self, args: Sequence[Node], index: int) -> Node:
+        return self.lowering(args)(self.gauss._eval_derivative(self.symbols[index]))
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """An integrand in a standard normal variable, and where it changes fast: see `landmarks`."""
+
+    variable: Node
+    body: Node
+    spread: Node
+    landmarks: tuple[tuple[str, Node, Node, Node], ...]
+    doubt: int
+
+    @cached_property
+    def inputs(self) -> list[Node]:
+        """The values that the integrand needs from outside."""
+        z = self.variable.data
+        reached = graph.walk([self.body], lambda node: needs(node) if z in node.variables else ())
+        return [node for node in reached if z not in node.variables and node.op != "const"]
+
+
+def kernel_of(node: Node) -> Kernel:
+    if "kernel" not in node.memo:
+        integrand, x, variance = node.data.gauss.args
+        outer, z = node.data.lowering(node.args), graph.variable(x.name)
+        spread = call("sqrt", outer(variance))
+        marks, doubt = landmarks(integrand, x)
+        scaled = [(kind, outer(a), outer(b) * spread, outer(c) * outer(variance)) for kind, a, b, c in marks]
+        body = Lowering({**outer.values, x: spread * z})(integrand)
+        node.memo["kernel"] = Kernel(z, body, spread, tuple(scaled), doubt)
+    return node.memo["kernel"]
+
+
+def needs(node: Node) -> Sequence[Node]:
+    """What must be computed before the node."""
+    if not isinstance(node.data, Average):
+        return node.args
+    kernel = kernel_of(node)
+    return [*kernel.inputs, *(part for mark in kernel.landmarks for part in mark[1:])]
+
+
+class Lowering:
+    """Symbols take the nodes in `values`, and others become variables."""
+
+    def __init__(self, values: Mapping[Expr, Node] | None = None) -> None:
+        self.values = dict(values or {})
+        self.done = dict(self.values)
+
+    def define(self, symbol: Expr, node: Node) -> None:
+        self.values[symbol] = self.done[symbol] = node
+
+    def __call__(self, expr: Expr) -> Node:
+        if expr not in self.done:
+            self.done[expr] = self.lower(expr)
+        return self.done[expr]
+
+    def lower(self, expr: Expr) -> Node:
+        if expr.is_Rational:
+            return constant(Fraction(expr.p, expr.q))
+        if expr.is_Symbol:
+            return graph.variable(expr.name)
+        if expr.is_Add:
+            # Terms that vary least come first, so that a tiny variable is not lost beside 1 − 1.
+            return graph.total(sorted(map(self, expr.args), key=lambda node: len(node.variables)))
+        if expr.is_Mul or expr.is_Pow:
+            return self.product(sp.Mul.make_args(expr))
+        if expr.func in NAMES:
+            return call(NAMES[expr.func], self(expr.args[0]))
+        if expr in (sp.pi, sp.E):
+            return call("pi") if expr == sp.pi else call("exp", ONE)
+        if isinstance(expr, Gauss):
+            return self.average(expr)
+        if isinstance(expr, Kinked):
+            switch, above, below = expr.pieces(*expr.args)
+            sign = (
+                ONE
+                if (above - below).could_extract_minus_sign() == switch.could_extract_minus_sign()
+                else -ONE
+            )
+            return sign * call("larger", sign * self(above), sign * self(below))
+        if isinstance(expr, Spike):
+            return ZERO
+        if isinstance(expr, Share | LogSum):
+            return self.mixture(expr)
+        if isinstance(expr, sp.cot | sp.coth):  # SymPy's own rewriting of a shifted tangent
+            return ONE / call("tan" if isinstance(expr, sp.cot) else "tanh", self(expr.args[0]))
+        raise Undefined(f"{expr} is not a finite real value")
+
+    def product(self, factors: Sequence[Expr]) -> Node:
+        above: list[Node] = []
+        below: list[Node] = []
+        for factor in factors:
+            base, power = factor.args if factor.is_Pow else (factor, sp.S.One)
+            if not power.is_Rational or power.q > 2:
+                above.append(call("power", self(base), self(power)))
+            else:
+                whole, half = divmod(abs(power.p), power.q)
+                node = self(base) ** whole * (call("sqrt", self(base)) if half else ONE)
+                (above if power.p > 0 else below).append(node)
+        top, bottom = (
+            reduce(Node.__mul__, sorted(nodes, key=lambda node: len(node.variables)), ONE)
+            for nodes in (above, below)
+        )
+        return top / bottom
+
+    def mixture(self, expr: Expr) -> Node:
+        terms = [(self(c), self(s)) for c, s in expr.terms]
+        if isinstance(expr, Share):
+            return ONE / graph.total(c * (ONE if s is ZERO else call("capped_exp", s)) for c, s in terms)
+        peak = reduce(lambda a, b: call("peak", a, b), (s for _, s in terms))
+        return peak + call("log", graph.total(c * call("exp", s - peak) for c, s in terms))
+
+    def average(self, gauss: Gauss) -> Node:
+        symbols = tuple(sorted(symbols_of(gauss), key=str))
+        args = tuple(map(self, symbols))
+        if known := {s: sp.Rational(a.data) for s, a in zip(symbols, args, strict=True) if a.op == "const"}:
+            return self(substitute(gauss, known))
+        return graph.make("call", args, Average(gauss, symbols))

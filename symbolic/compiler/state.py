@@ -1,0 +1,153 @@
+"""One solution as graph nodes: its unknowns, its residuals, and any quantity on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from ..calculus.averages import substitute
+from ..calculus.functions import Expr, Total
+from . import graph
+from .graph import ZERO, Node
+from .lowering import Lowering, Undefined
+from .system import Margin, Range
+
+if TYPE_CHECKING:
+    from ..reduction.faces import Face
+
+LARGEST_DETERMINANT = 5
+
+
+class Along(Total):
+    """Along(quantity, parameter): like Total, but parameters that are tied to this one move with it."""
+
+
+class State:
+    """`tag` marks the unknowns, so that two states can stand in one system."""
+
+    def __init__(self, face: Face, tag: str = "") -> None:
+        self.face, self.problem = face, face.problem
+        self.names = {y: y.name + tag for y in face.residuals}
+        self.unknowns = list(self.names.values())
+        self.lower = Lowering({y: graph.variable(name) for y, name in self.names.items()})
+        for x, value in face.definitions.items():
+            self.lower.define(x, self.lower(value))
+        self.residuals = [self.lower(residual) for residual in face.residuals.values()]
+        self.derivatives: dict[Expr, Expr] = {}
+
+    def node(self, expr: Expr) -> Node:
+        """A resolved expression in the model's names."""
+        return self.lower(self.face.rewrite(self.without_totals(expr)))
+
+    def without_totals(self, expr: Expr) -> Expr:
+        if isinstance(expr, Total):
+            if expr not in self.derivatives:
+                quantity, parameter = expr.args
+                is_tied = isinstance(expr, Along)
+                node = self.along(self.node(quantity), parameter.name) if is_tied else self.total(*expr.args)
+                self.derivatives[expr] = sp.Symbol(f"d:{len(self.derivatives)}")
+                self.lower.define(self.derivatives[expr], node)
+            return self.derivatives[expr]
+        return expr.func(*map(self.without_totals, expr.args)) if expr.has(Total) else expr
+
+    def total(self, quantity: Expr, parameter: Expr) -> Node:
+        if self.problem.is_independent(parameter):
+            return self.along(self.node(quantity), parameter.name)
+        # The reduction took this parameter's value for granted, so go back to the equations as derived.
+        general = self.problem.general
+        values = {x.name: self.node(x) for x in (*self.problem.derivation.order, *self.problem.fixed)}
+        return graph.replace([general.total(quantity, parameter)], values)[0]
+
+    def along(self, node: Node, parameter: str) -> Node:
+        """The derivative along the solution, by implicit differentiation."""
+        [slopes] = graph.jacobian([node], self.unknowns)
+        direct = graph.derivative(node, parameter)
+        if all(slope is ZERO for slope in slopes):
+            return direct
+        push = [-graph.derivative(residual, parameter) for residual in self.residuals]
+        return direct + graph.dot(slopes, graph.solve(self.jacobian, push))
+
+    @cached_property
+    def jacobian(self) -> list[list[Node]]:
+        return graph.jacobian(self.residuals, self.unknowns)
+
+    def outputs(self, quantities: Mapping[str, Expr]) -> dict[str, Node]:
+        """Without those that have no value here."""
+        nodes = {}
+        for name, expr in quantities.items():
+            with suppress(Undefined):
+                nodes[name] = self.node(expr)
+        return nodes
+
+    @cached_property
+    def margins(self) -> list[Margin]:
+        margins: dict[Node, Margin] = {}
+        for c in self.face.conditions:
+            node = self.node(c.margin)
+            if node.op != "const" or node.data < 0 or (node is ZERO and c.strict):
+                known = margins.get(node)
+                margins[node] = (known or Margin(node, c.strict, c.text, c.subject))._replace(
+                    strict=c.strict or bool(known and known.strict)
+                )
+        return list(margins.values())
+
+    @cached_property
+    def ranges(self) -> dict[str, Range]:
+        return {
+            self.names[y]: Range([*map(self.lower, lows)], [*map(self.lower, highs)], split)
+            for y, (lows, highs, split) in self.face.ranges.items()
+        }
+
+    @cached_property
+    def faces(self) -> list[dict[int, float]]:
+        """The values that each smaller face pins. A lone unknown is kept from zero by its wall."""
+        found = []
+        for pins in (face.pins for face in self.problem.faces if face.pins.items() > self.face.pins.items()):
+            more = {y: pins[y] for y in self.names if y in pins}
+            is_walled = len(self.names) == 1 and 0 in more.values()
+            if all(value.is_number for value in more.values()) and not is_walled:
+                found.append({list(self.names).index(y): float(value) for y, value in more.items()})
+        return found
+
+    @cached_property
+    def blocks(self) -> list[list[list[Node]]]:
+        """The irreducible blocks of the Jacobian across the face."""
+        if not self.face.pins:
+            return []
+        interior = State(self.problem.faces[0])
+        pinned = [list(interior.names).index(y) for y in self.face.pins]
+        values = {y.name: self.lower(substitute(y, self.face.pins)) for y in interior.names}
+        try:
+            rows = [graph.replace([interior.jacobian[i][j] for j in pinned], values) for i in pinned]
+        except Undefined:
+            return []
+        blocks = (block for block in _blocks(rows) if len(block) <= LARGEST_DETERMINANT)
+        return [[[rows[i][j] for j in block] for i in block] for block in blocks]
+
+    @cached_property
+    def probes(self) -> list[Node]:
+        """Where one of these determinants vanishes, a branch leaves the face."""
+        return [node for node in dict.fromkeys(map(graph.determinant, self.blocks)) if node.op != "const"]
+
+    @cached_property
+    def double_probes(self) -> list[tuple[Node, Node]]:
+        """Where two eigenvalues vanish, the determinant keeps its sign and the sum of minors does not."""
+
+        def minors(block: list[list[Node]]) -> Node:
+            without = (
+                [[*row[:k], *row[k + 1 :]] for row in (*block[:k], *block[k + 1 :])]
+                for k in range(len(block))
+            )
+            return graph.total(map(graph.determinant, without))
+
+        return [(minors(block), graph.determinant(block)) for block in self.blocks if len(block) > 1]
+
+
+def _blocks(matrix: Sequence[Sequence[Node]]) -> list[list[int]]:
+    size = range(len(matrix))
+    links = [(i, j) for i in size for j in size if matrix[i][j] is not ZERO]
+    return sp.utilities.iterables.strongly_connected_components((list(size), links))

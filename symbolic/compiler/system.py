@@ -1,0 +1,174 @@
+"""Equations in the form that the solvers take, with their programs compiled on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from . import graph
+from .codegen import Program
+from .graph import ONE, ZERO, Node, constant
+from .lowering import Average, call, kernel_of, needs
+
+
+class Margin(NamedTuple):
+    """Positive for an admissible solution. `subject` names the quantity that vanishes at its edge."""
+
+    node: Node
+    strict: bool
+    text: str
+    subject: str
+
+
+class Range(NamedTuple):
+    lows: Sequence[Node] = ()
+    highs: Sequence[Node] = ()
+    split: bool = False  # solutions with this variable at zero belong to another system
+
+
+@dataclass(eq=False)
+class System:
+    """Programs take the unknowns and then the parameters. The Jacobian also covers the first `moving`.
+
+    `probes` vanish where a neighbouring solution merges with this one.
+    """
+
+    unknowns: Sequence[str]
+    residuals: Sequence[Node]
+    parameters: Sequence[str]
+    moving: int = 0
+    outputs: Mapping[str, Node] = field(default_factory=dict)
+    margins: Sequence[Margin] = ()
+    probes: Sequence[Node] = ()
+    ranges: Mapping[str, Range] = field(default_factory=dict)
+    absent: Mapping[str, float] = field(default_factory=dict)  # outputs that are NaN or infinite throughout
+    faces: Sequence[Mapping[int, float]] = ()  # values of unknowns that belong to another system
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        return [*self.unknowns, *self.parameters]
+
+    @cached_property
+    def split(self) -> list[int]:
+        return [i for i, name in enumerate(self.unknowns) if self.ranges.get(name, Range()).split]
+
+    def program(self, outputs: Sequence[Node]) -> Program:
+        return Program([graph.variable(name) for name in self.inputs], outputs)
+
+    def slopes(self, columns: int) -> list[Node]:
+        return [entry for row in graph.jacobian(self.residuals, self.inputs[:columns]) for entry in row]
+
+    @property
+    def reported(self) -> list[Node]:
+        return [*self.outputs.values(), *(margin.node for margin in self.margins), *self.probes]
+
+    @cached_property
+    def residual(self) -> Program:
+        return self.program(self.residuals)
+
+    @cached_property
+    def linearised(self) -> Program:
+        """The residuals, then the Jacobian by rows."""
+        return self.program([*self.residuals, *self.slopes(len(self.unknowns) + self.moving)])
+
+    @cached_property
+    def report(self) -> Program:
+        """The square Jacobian by rows, then the outputs, margins and probes."""
+        return self.program([*self.slopes(len(self.unknowns)), *self.reported])
+
+    @cached_property
+    def free_energy(self) -> Program:
+        return self.program([self.outputs["free_energy"]])
+
+    @cached_property
+    def bounds(self) -> Program:
+        """The lower bound of each unknown and then its upper bound, from the parameters alone."""
+        return self.bounds_free_of(self.unknowns)
+
+    @cached_property
+    def steady_bounds(self) -> Program:
+        """Only those that stay in place along a branch."""
+        return self.bounds_free_of(self.inputs[: len(self.unknowns) + self.moving])
+
+    def bounds_free_of(self, names: Sequence[str]) -> Program:
+        def tightest(nodes: Sequence[Node]) -> Node:
+            usable = [node for node in nodes if node.variables.isdisjoint(names)]
+            return _largest(usable) if usable else -call("infinity")
+
+        ranges = [self.ranges.get(name, Range()) for name in self.unknowns]
+        highs = (-tightest([-node for node in r.highs]) for r in ranges)
+        return self.program([*(tightest(r.lows) for r in ranges), *highs])
+
+    @cached_property
+    def row(self) -> dict[str, int]:
+        """Where each output stands among the reported values."""
+        return {name: i for i, name in enumerate(self.outputs)}
+
+    @cached_property
+    def margin_rows(self) -> range:
+        return range(len(self.outputs), len(self.outputs) + len(self.margins))
+
+    @cached_property
+    def probe_rows(self) -> range:
+        return range(self.margin_rows.stop, len(self.reported))
+
+    @cached_property
+    def zero_rows(self) -> list[int]:
+        return [i for i, node in enumerate(self.reported) if node is ZERO]
+
+    @cached_property
+    def intermediates(self) -> Program:
+        """Every value on the way. With `exponents`, they bound how small a nonzero result can be."""
+        return self.program([node for node in self.nodes if node.op != "solve"])
+
+    @cached_property
+    def exponents(self) -> Program:
+        """Of each small term that a saturating function hides."""
+        return self.program([exponent for node in self.nodes for exponent in _hidden_exponents(node)])
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return graph.walk([*self.residuals, *self.reported], needs)
+
+    @cached_property
+    def domain(self) -> Program:
+        """The margins that are cheap to evaluate, and are more than a bound on one unknown."""
+        unknowns = set(self.unknowns)
+        joint = [m.node for m in self.margins if len(m.node.variables & unknowns) > 1]
+        return self.program([node for node in joint if not any(map(_depth, graph.walk([node])))])
+
+    @cached_property
+    def averages(self) -> int:
+        """How deep its Gaussian averages nest."""
+        return max(map(_depth, self.nodes), default=0)
+
+    @cached_property
+    def is_closed_form(self) -> bool:
+        return not self.averages and all(node.op != "call" or node.data.name != "step" for node in self.nodes)
+
+
+def _largest(nodes: Sequence[Node]) -> Node:
+    if all(node.op == "const" for node in nodes):
+        return max(nodes, key=lambda node: node.data)
+    return nodes[0] if len(nodes) == 1 else call("larger", nodes[0], _largest(nodes[1:]))
+
+
+def _depth(node: Node) -> int:
+    if not isinstance(node.data, Average):
+        return 0
+    kernel = kernel_of(node)
+    inner = (part for part in graph.walk([kernel.body]) if kernel.variable.data in part.variables)
+    return 1 + max(map(_depth, inner), default=0)
+
+
+def _hidden_exponents(node: Node) -> list[Node]:
+    two = constant(2)
+    if isinstance(node.data, Average):
+        return [a * a / (two * b * b + ONE) for _, a, b, _ in kernel_of(node).landmarks]
+    if node.op == "call" and node.data.name in ("tanh", "cosh", "sinh", "log_cosh", "exp", "capped_exp"):
+        return [node.args[0] if "exp" in node.data.name else two * node.args[0]]
+    if node.op == "call" and (node.data.name.startswith("erf") or "normal" in node.data.name):
+        return [node.args[0] * node.args[0]]
+    return []

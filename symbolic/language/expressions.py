@@ -1,0 +1,303 @@
+"""A syntax tree to a SymPy expression, within the limits on size."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple
+
+import sympy as sp
+
+from saddlekit import limits
+from saddlekit.errors import InputError, suggestion
+
+from ..calculus.averages import Gauss, symbols_of
+from ..calculus.functions import Expr, Larger, Smaller, Total
+from ..compiler.graph import walk
+from .sizes import added, check_argument, check_number, depth_of, exact, multiplied, raised
+from .syntax import ExpressionError, Tree, comma_hint, free_names, parse
+from .vocabulary import FORMS, FUNCTIONS, RESERVED
+
+
+class Source(NamedTuple):
+    """An expression as written, and the key that holds it."""
+
+    text: str
+    where: str
+
+
+class Relation(NamedTuple):
+    left: Expr
+    operator: str
+    right: Expr
+
+    @property
+    def margin(self) -> Expr:
+        """What is zero, or positive, when the relation holds."""
+        return self.right - self.left if self.operator[0] == "<" else self.left - self.right
+
+
+@dataclass
+class Scope:
+    """The names that expressions may use. A definition sees the variables that are bound at its use."""
+
+    symbols: Collection[str] = ()
+    definitions: Mapping[str, Source] = field(default_factory=dict)
+    parameters: Collection[str] = ()
+    budget: float = math.inf  # the nodes that may still be built
+    expansions: dict[tuple[str, object], tuple[Expr, int]] = field(default_factory=dict, repr=False)
+    loose: dict[str, frozenset[str]] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        self.symbols = dict.fromkeys(self.symbols)
+
+    def expression(self, source: Source) -> Expr:
+        return _Builder(self, source).build(parse(*source))
+
+    def used_by(self, texts: Iterable[str], known: Collection[str] = ()) -> list[str]:
+        """The definitions, other than `known`, that these expressions need, each after those that it uses."""
+
+        def named(source: Source) -> list[str]:
+            names = (name for name in free_names(parse(*source)) if name in self.definitions)
+            return [name for name in names if name not in self.symbols and name not in known]
+
+        roots = [name for text in texts for name in named(Source(text, ""))]
+        return walk(roots, lambda name: named(self.definitions[name]))
+
+    def loose_names(self, name: str) -> frozenset[str]:
+        """The bound variables that a definition takes from the place where it is used.
+
+        Those that take none are written out here, innermost first, so that a long chain does not recurse.
+        """
+        pending = [] if name in self.loose else self.used_by([name], self.loose)
+        for each in pending:
+            names = [n for n in free_names(parse(*self.definitions[each])) if n not in self.symbols]
+            loose = frozenset().union(
+                *(self.loose.get(n, ()) if n in self.definitions else [n] for n in names)
+            )
+            self.loose[each] = loose - {"pi", "π"}
+        for each in pending:
+            if not self.loose[each]:
+                self.expression(Source(each, self.definitions[each].where))
+        return self.loose[name]
+
+    def relations(self, source: Source) -> list[Relation]:
+        tree, builder = parse(*source), _Builder(self, source)
+        if tree.text != "relations" or tree.kind != "list":
+            raise builder.error("expected a comparison, such as a == b or a > 0", tree)
+        return [Relation(builder.build(r.parts[0]), r.text, builder.build(r.parts[1])) for r in tree.parts]
+
+
+class _Builder:
+    def __init__(self, scope: Scope, source: Source, path: tuple[str, ...] = (), depth: int = 0) -> None:
+        self.scope, self.source, self.path = scope, source, path
+        self.bound: dict[str, Expr] = {}
+        self.size = 0
+        self.depth = depth
+
+    def error(self, problem: str, tree: Tree) -> ExpressionError:
+        return ExpressionError(problem, self.source.text, tree.position, self.source.where)
+
+    def build(self, tree: Tree) -> Expr:
+        self.depth += 1
+        self.scope.budget -= 1
+        try:
+            self.account(1, self.depth)
+            result = getattr(self, tree.kind)(tree)
+            check_number(result)
+            if tree.kind in ("call", "power", "reciprocal") and _is_unreal(result):
+                raise InputError("this is not a finite real number")
+        except ExpressionError:
+            raise
+        except InputError as error:
+            raise self.error(str(error), tree) from None
+        self.depth -= 1
+        return result
+
+    def account(self, size: int, depth: int) -> None:
+        self.size += size
+        if self.size > limits.EXPANDED_SIZE:
+            raise InputError(f"written out, this is past the limit of {limits.EXPANDED_SIZE} terms")
+        if self.scope.budget < 0:
+            raise InputError(f"written out, the model is past the limit of {limits.MODEL_SIZE} terms")
+        if depth > 2 * limits.NESTING:
+            raise InputError("written out, this is past the limit on nesting")
+
+    def number(self, tree: Tree) -> Expr:
+        return exact(tree.text)
+
+    def name(self, tree: Tree) -> Expr:
+        name, scope = tree.text, self.scope
+        if name in self.bound:
+            return self.bound[name]
+        if name in scope.symbols:
+            return sp.Symbol(name)
+        if name in scope.definitions:
+            return self.definition(tree)
+        if name in ("pi", "π"):
+            return sp.pi
+        if name in FUNCTIONS or name in FORMS:
+            raise InputError(f"{name!r} is a function: write {name}(…)")
+        known = [*self.bound, *scope.symbols, *scope.definitions]
+        hint = "write exp(1)" if name == "e" else suggestion(name, known) if known else "expected a number"
+        raise InputError(f"unknown name {name!r}; {hint}")
+
+    def definition(self, tree: Tree) -> Expr:
+        name = tree.text
+        if name in self.path:
+            cycle = " → ".join((*self.path[self.path.index(name) :], name))
+            raise InputError(f"the definitions are cyclic: {cycle}")
+        bound = {n: self.bound[n] for n in self.scope.loose_names(name) if n in self.bound}
+        if (key := (name, frozenset(bound.items()))) not in self.scope.expansions:
+            source = self.scope.definitions[name]
+            inner = _Builder(self.scope, source, (*self.path, name), self.depth)
+            inner.bound = bound
+            self.scope.expansions[key] = inner.build(parse(*source)), inner.size
+        result, size = self.scope.expansions[key]
+        self.account(size, self.depth + depth_of(result))
+        return result
+
+    def sum(self, tree: Tree) -> Expr:
+        return added([self.build(part) for part in tree.parts])
+
+    def product(self, tree: Tree) -> Expr:
+        first, *rest = tree.parts
+        # SymPy would turn the -(a + b) of -(a + b)*c into a sum that no longer matches a + b.
+        if first.kind == "negative":
+            return multiplied([sp.S.NegativeOne, *map(self.build, (*first.parts, *rest))])
+        return multiplied([self.build(part) for part in tree.parts])
+
+    def negative(self, tree: Tree) -> Expr:
+        return -self.build(tree.parts[0])
+
+    def reciprocal(self, tree: Tree) -> Expr:
+        divisor = tree.parts[0]
+        if divisor.kind == "product":  # SymPy would turn 2*(a + b) into a sum that no longer matches a + b
+            return sp.Mul(*(1 / self.build(part) for part in divisor.parts))
+        return 1 / self.build(divisor)
+
+    def power(self, tree: Tree) -> Expr:
+        return raised(*map(self.build, tree.parts))
+
+    def call(self, tree: Tree) -> Expr:
+        name = tree.text
+        if name in self.scope.symbols or name in self.scope.definitions or name in self.bound or name == "pi":
+            raise InputError(f"{name!r} is not a function here; to multiply, write {name}*(…)")
+        if name in FORMS:
+            return getattr(self, f"call_{name}")(tree)
+        if name not in FUNCTIONS:
+            raise InputError(f"unknown function {name!r}; {suggestion(name, [*FUNCTIONS, *FORMS])}")
+        if len(tree.parts) != 1:
+            raise InputError(f"{name} takes one argument{comma_hint(tree)}")
+        argument = self.build(tree.parts[0])
+        if name not in ("log", "ln", "log2", "log10", "log1p", "sqrt", "abs"):
+            check_argument(name, argument)
+        if name in ("tanh", "cosh", "erf") and _is_plain_sum(argument):
+            return getattr(sp, name)(argument, evaluate=False)
+        if name in ("log", "ln") and any(map(symbols_of, argument.atoms(sp.cosh))):
+            return sp.log(argument, evaluate=False)  # SymPy would spend 30 ms on the sign of each cosh
+        return FUNCTIONS[name](argument)
+
+    def call_max(self, tree: Tree) -> Expr:
+        if not 2 <= len(tree.parts) <= 8:
+            raise InputError(f"{tree.text} takes from 2 to 8 arguments")
+        return reduce(Larger if tree.text == "max" else Smaller, map(self.build, tree.parts))
+
+    call_min = call_max
+
+    def call_gauss(self, tree: Tree) -> Expr:
+        if len(tree.parts) != 2 or tree.parts[1].kind != "name":
+            raise InputError(f"write gauss(expression, z), where z is a new name{comma_hint(tree)}")
+        name = tree.parts[1].text
+        # A definition may bind the name that is already bound where it is used.
+        z = sp.Symbol(name + "'" * sum(s.name.rstrip("'") == name for s in self.variables()))
+        result = Gauss(self.within(tree.parts[0], tree.parts[1], z), z)
+        if _nesting(result) > limits.NESTED_AVERAGES:
+            raise InputError(f"averages nest {limits.NESTED_AVERAGES} deep at most")
+        if result.has(Total):
+            raise InputError("diff cannot stand inside gauss")
+        return result
+
+    def variables(self) -> set[Expr]:
+        return {symbol for value in self.bound.values() for symbol in symbols_of(value)}
+
+    def call_diff(self, tree: Tree) -> Expr:
+        if len(tree.parts) != 2 or tree.parts[1].kind != "name":
+            raise InputError("write diff(quantity, parameter)")
+        if (name := tree.parts[1].text) not in self.scope.parameters:
+            hint = suggestion(name, self.scope.parameters)
+            raise self.error(f"diff needs a parameter, which {name!r} is not; {hint}", tree.parts[1])
+        result = Total(self.build(tree.parts[0]), sp.Symbol(name))
+        if depth_of(result, Total) > limits.NESTED_DERIVATIVES:
+            raise InputError(f"diff nests {limits.NESTED_DERIVATIVES} deep at most")
+        return result
+
+    def call_sum(self, tree: Tree) -> Expr:
+        if len(tree.parts) != 1 or tree.parts[0].kind != "each":
+            raise InputError("write sum(expression for k in [1, 2, 3]), or … for k in range(1, 4)")
+        return self.summed(tree.parts[0])
+
+    def summed(self, tree: Tree) -> Expr:
+        if tree.kind != "each":
+            return self.build(tree)
+        body, target, values = tree.parts
+        return added([self.within(body, target, value) for value in self.values(values)])
+
+    def values(self, tree: Tree) -> Iterator[Expr]:
+        if tree.kind == "list":
+            for item in tree.parts:
+                yield tuple(map(self.build, item.parts)) if item.kind == "list" else self.build(item)
+            return
+        ends = (
+            [self.build(part) for part in tree.parts] if (tree.kind, tree.text) == ("call", "range") else []
+        )
+        if not 1 <= len(ends) <= 3 or not all(end.is_Integer for end in ends) or ends[2:] == [0]:
+            raise self.error("a sum runs over a list in brackets, or a range of whole numbers", tree)
+        if (steps := range(*map(int, ends)))[limits.SUM_TERMS :]:
+            raise self.error(f"a sum has {limits.SUM_TERMS} terms at most", tree)
+        yield from map(sp.Integer, steps)
+
+    def within(self, body: Tree, target: Tree, value: Expr) -> Expr:
+        names = target.parts if target.kind == "list" else (target,)
+        values = value if isinstance(value, tuple) else (value,)
+        if len(names) != len(values) or any(name.kind != "name" for name in names):
+            raise self.error(f"expected {len(values)} name(s) here", target)
+        for name in names:
+            if (
+                name.text in self.scope.symbols
+                or name.text in self.scope.definitions
+                or name.text in RESERVED
+            ):
+                raise self.error(f"{name.text!r} is already taken; give this variable another name", name)
+        outer = self.bound
+        self.bound = outer | {name.text: item for name, item in zip(names, values, strict=True)}
+        result = self.summed(body)
+        self.bound = outer
+        return result
+
+    def list(self, tree: Tree) -> Expr:
+        if tree.text == "relations":
+            raise self.error("a comparison belongs in conditions or identities", tree.parts[0])
+        raise InputError(f"expected one value, not a list{comma_hint(tree) or '; group with round brackets'}")
+
+    def each(self, tree: Tree) -> Expr:
+        raise InputError("'for' belongs inside sum(…)")
+
+
+def _is_plain_sum(expr: Expr) -> bool:
+    """One in which SymPy would find nothing to simplify, after a long search."""
+    return (
+        expr.is_Add and not expr.has(sp.pi) and bool(symbols_of(expr)) and not expr.could_extract_minus_sign()
+    )
+
+
+def _is_unreal(expr: Expr) -> bool:
+    constants = [f for f in sp.Mul.make_args(expr) if not symbols_of(f)]
+    return any(f.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or f.is_real is False for f in constants)
+
+
+def _nesting(gauss: Expr) -> int:
+    integrand, z, _ = gauss.args
+    return 1 + max((_nesting(g) for g in integrand.atoms(Gauss) if z in symbols_of(g)), default=0)

@@ -1,0 +1,246 @@
+"""The model file format."""
+
+from __future__ import annotations
+
+import graphlib
+import math
+import re
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from typing import Any
+
+import sympy as sp
+
+from saddlekit import limits
+from saddlekit.errors import InputError, suggestion
+
+from ..calculus.averages import symbols_of
+from ..calculus.functions import Expr, Total
+from .document import parse_document
+from .expressions import RESERVED, Scope, Source
+from .spec import THERMODYNAMIC, Condition, Identity, LimitState, Spec, Variable
+from .syntax import NAME, canonical
+
+FORMAT_VERSION = 1
+SETTINGS = (
+    "free_energy",
+    "inverse_temperature",
+    "temperature",
+    "equilibrium",
+    "conditions",
+    "title",
+    "source",
+)
+SECTIONS = ("parameters", "order", "define", "observables")
+KEYS = (*SETTINGS, *SECTIONS, "identities", "limits", "simulation", "format")
+
+
+def read(text: str, origin: str = "model") -> Spec:
+    text = text.removeprefix("\ufeff")
+    return _Reader(parse_document(text, origin), origin).spec(text)
+
+
+def _is_misplaced(name: str, value: Any, parameters: Collection[str]) -> bool:
+    """A setting that TOML has put in the table above it."""
+    if name in ("equilibrium", "temperature", "inverse_temperature") and isinstance(value, str):
+        return value in ("lowest", "highest") or value in parameters
+    return name == "conditions" and isinstance(value, list)
+
+
+class _Reader:
+    def __init__(self, document: dict[str, Any], origin: str) -> None:
+        self.origin = origin
+        self.document = self.table(document, "", KEYS)
+
+    def error(self, key: str, problem: str) -> InputError:
+        return InputError(": ".join(filter(None, (self.origin, key, problem))))
+
+    def table(self, value: Any, key: str, known: Collection[str] | None = None) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise self.error(key, "expected a table")
+        table = {canonical(name): item for name, item in value.items()}
+        if len(table) < len(value):
+            raise self.error(key, "a name is declared twice, in two spellings")
+        for name in table:
+            if known is not None and name not in known:
+                raise self.error(key, f"unknown key {name!r}; {suggestion(name, known)}")
+        return table
+
+    def string(self, table: Mapping[str, Any], name: str, key: str = "") -> str:
+        if not isinstance(value := table.get(name, ""), str):
+            raise self.error(f"{key}.{name}".lstrip("."), "expected text in quotes")
+        return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", " ".join(value.split()))  # a terminal would obey these
+
+    def source(self, value: Any, key: str) -> Source:
+        if isinstance(value, bool) or not isinstance(value, str | int | Decimal):
+            raise self.error(key, "expected a number, or an expression in quotes")
+        if isinstance(value, Decimal) and not value.is_finite():
+            raise self.error(key, f"expected a finite number, not {value}")
+        if isinstance(value, int) and value.bit_length() > limits.NUMBER_BITS:
+            raise self.error(key, "this number is past the limit on size")
+        return Source(value if isinstance(value, str) else str(Decimal(value)), f"{self.origin}: {key}")
+
+    def spec(self, text: str) -> Spec:
+        document = self.document
+        if (version := document.get("format", FORMAT_VERSION)) != FORMAT_VERSION or version is True:
+            raise self.error("format", f"this release reads format {FORMAT_VERSION}; upgrade saddlekit")
+        sections = {name: self.table(document.get(name, {}), name) for name in SECTIONS}
+        if "free_energy" not in document:
+            misplaced = any("free_energy" in section for section in sections.values())
+            raise self.error(
+                "free_energy", "it must come before the first [table]" if misplaced else "missing"
+            )
+        thermal, inverse = self.thermal(sections["parameters"])
+        derived = ("free_energy", *(THERMODYNAMIC if thermal else ()))
+        self.check_names(sections, derived)
+
+        self.values = Scope(list(sections["parameters"]), budget=limits.MODEL_SIZE)
+        parameters = {
+            k: self.variable(k, v, "parameters", "value") for k, v in sections["parameters"].items()
+        }
+        order = {k: self.variable(k, v, "order", "start") for k, v in sections["order"].items()}
+        self.check_defaults(parameters)
+        definitions = {
+            name: self.source(value, f"{section}.{name}")
+            for section in ("define", "observables")
+            for name, value in sections[section].items()
+        }
+        self.scope = Scope([*parameters, *order, *derived], definitions, list(parameters), limits.MODEL_SIZE)
+        self.limiting = Scope(parameters, definitions, budget=limits.MODEL_SIZE)
+        free_energy = self.scope.expression(self.source(document["free_energy"], "free_energy"))
+        self.check_free_energy(free_energy, order, derived)
+        equilibrium = self.string(document, "equilibrium") or "lowest"
+        if equilibrium not in ("lowest", "highest"):
+            raise self.error("equilibrium", f'expected "lowest" or "highest", not {equilibrium!r}')
+        quantities = [*order, *sections["observables"], *derived[1:]]
+        spec = Spec(
+            free_energy=free_energy,
+            parameters=parameters,
+            order=order,
+            observables={k: self.scope.expression(Source(k, "")) for k in sections["observables"]},
+            conditions=self.conditions(document, "conditions", self.scope),
+            identities={k: self.identity(k, v) for k, v in self.section("identities").items()},
+            limits={k: self.limit_state(k, v, quantities) for k, v in self.section("limits").items()},
+            equilibrium=equilibrium,
+            thermal=thermal,
+            inverse=inverse,
+            title=self.string(document, "title"),
+            source=self.string(document, "source"),
+            simulation=self.section("simulation"),
+            origin=self.origin,
+            text=text,
+            document=document,
+            scope=self.scope,
+        )
+        used = {name for scope in (self.scope, self.limiting) for name, _ in scope.expansions}
+        for name in reversed(self.scope.used_by(definitions, used)):
+            if name not in used:  # an unused definition may still hold a mistake
+                self.scope.expression(Source(name, definitions[name].where))
+                used.update(self.scope.used_by([name], used))
+        self.scope.budget = math.inf
+        return spec
+
+    def section(self, name: str) -> dict[str, Any]:
+        return self.table(self.document.get(name, {}), name)
+
+    def thermal(self, parameters: Collection[str]) -> tuple[str | None, bool]:
+        keys = [key for key in ("inverse_temperature", "temperature") if key in self.document]
+        if len(keys) == 2:
+            raise self.error("temperature", "give either temperature or inverse_temperature, not both")
+        if not keys:
+            return None, False
+        if (name := canonical(self.string(self.document, keys[0]))) not in parameters:
+            raise self.error(keys[0], f"{name!r} is not a parameter; {suggestion(name, parameters)}")
+        return name, keys[0] == "inverse_temperature"
+
+    def check_names(self, sections: dict[str, dict[str, Any]], derived: Collection[str]) -> None:
+        seen: dict[str, str] = {}
+        for section, table in sections.items():
+            for name, value in table.items():
+                key = f"{section}.{name}"
+                if not NAME.fullmatch(name):
+                    raise self.error(section, f"{name!r} is not a name: use letters, digits and _")
+                if _is_misplaced(name, value, () if section == "observables" else sections["parameters"]):
+                    raise self.error(key, "it must come before the first [table]")
+                if name in RESERVED or name in derived:
+                    raise self.error(key, f"the name {name!r} is reserved; choose another")
+                if name in seen:
+                    raise self.error(key, f"duplicate name: {name!r} is already declared in [{seen[name]}]")
+                seen[name] = section
+        if not 1 <= len(sections["order"]) <= limits.ORDER_PARAMETERS:
+            raise self.error("order", f"declare from 1 to {limits.ORDER_PARAMETERS} order parameters")
+
+    def variable(self, name: str, entry: Any, section: str, main: str) -> Variable:
+        key = f"{section}.{name}"
+        table = entry if isinstance(entry, dict) else {main: entry}
+        table = self.table(table, key, (main, "min", "max", "latex", "about"))
+        unbounded = {"min": Decimal("-inf"), "max": Decimal("inf"), main: None}
+        value, low, high = (
+            None
+            if table.get(field) in (None, unbounded[field])
+            else self.values.expression(
+                self.source(table[field], f"{key}.{field}" if table is entry else key)
+            )
+            for field in (main, "min", "max")
+        )
+        if low is not None and high is not None and (high - low).is_nonpositive:
+            raise self.error(key, "its min must be below its max")
+        for smaller, larger in ((low, value), (value, high)):
+            if smaller is not None and larger is not None and (larger - smaller).is_negative:
+                raise self.error(key, f"its {main} lies outside its bounds")
+        return Variable(
+            name, value, low, high, self.string(table, "latex", key), self.string(table, "about", key)
+        )
+
+    def check_defaults(self, parameters: dict[str, Variable]) -> None:
+        needs = {
+            k: {s.name for s in symbols_of(p.value)} for k, p in parameters.items() if p.value is not None
+        }
+        try:
+            graphlib.TopologicalSorter(needs).prepare()
+        except graphlib.CycleError as error:
+            raise self.error("parameters", f"the values are cyclic: {' → '.join(error.args[1])}") from None
+
+    def check_free_energy(self, free_energy: Expr, order: Collection[str], derived: Collection[str]) -> None:
+        used = {symbol.name for symbol in symbols_of(free_energy)}
+        if circular := sorted(used & set(derived)) + ["diff"] * free_energy.has(Total):
+            raise self.error("free_energy", f"it cannot use {circular[0]!r}, which is derived from it")
+        for name in order:
+            if name not in used:
+                raise self.error(f"order.{name}", f"the free energy does not depend on {name!r}")
+
+    def conditions(self, table: Mapping[str, Any], key: str, scope: Scope) -> tuple[Condition, ...]:
+        entries = table.get("conditions", [])
+        found = []
+        for entry in entries if isinstance(entries, list) else [entries]:
+            for relation in scope.relations(self.source(entry, key)):
+                if relation.operator == "==":
+                    raise self.error(key, f"{entry!r} is an equation, and a condition is an inequality")
+                found.append(
+                    Condition(" ".join(entry.split()), relation.margin, "=" not in relation.operator)
+                )
+        return tuple(found)
+
+    def identity(self, name: str, entry: Any) -> Identity:
+        key = f"identities.{name}"
+        table = self.table(entry if isinstance(entry, dict) else {"claim": entry}, key, ("claim", "at"))
+        relations = self.scope.relations(source := self.source(table.get("claim"), key))
+        if len(relations) > 1:
+            raise self.error(key, "an identity makes one comparison")
+        at = self.table(table.get("at", {}), f"{key}.at", self.scope.parameters)
+        values = {k: self.values.expression(self.source(v, f"{key}.at.{k}")) for k, v in at.items()}
+        return Identity(" ".join(source.text.split()), relations[0], values)
+
+    def limit_state(self, name: str, entry: Any, quantities: list[str]) -> LimitState:
+        key = f"limits.{name}"
+        table = self.table(entry, key, ("free_energy", "values", "conditions", "about"))
+        if "free_energy" not in table:
+            raise self.error(key, "a limiting state needs a free_energy")
+        given = self.table(table.get("values", {}), f"{key}.values", quantities)
+        infinite = {"inf": sp.oo, "Infinity": sp.oo, "-inf": -sp.oo, "-Infinity": -sp.oo}
+        scope = self.limiting
+        values = {
+            k: infinite.get(str(v)) or scope.expression(self.source(v, f"{key}.{k}"))
+            for k, v in {**given, "free_energy": table["free_energy"]}.items()
+        }
+        return LimitState(values, self.conditions(table, f"{key}.conditions", scope))

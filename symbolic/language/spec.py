@@ -1,0 +1,119 @@
+"""What a model file declares, with its expressions in SymPy."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from ..calculus.functions import Expr
+from .expressions import Relation, Scope, Source
+
+THERMODYNAMIC = ("energy", "entropy", "heat_capacity")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A parameter with its default, or an order parameter with its start (None if it has none)."""
+
+    name: str
+    value: Expr | None = None
+    low: Expr | None = None
+    high: Expr | None = None
+    latex: str = ""
+    about: str = ""
+
+    @cached_property
+    def symbol(self) -> Expr:
+        return sp.Symbol(self.name)
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    margin: Expr  # positive where the condition holds
+    strict: bool
+
+    @property
+    def subject(self) -> str:
+        """What vanishes at the edge."""
+        left, _, right = self.text.replace(">=", ">").partition(">")
+        return left.strip() if right.strip() == "0" else str(self.margin)
+
+
+@dataclass(frozen=True)
+class Identity:
+    text: str
+    relation: Relation
+    at: dict[str, Expr] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class LimitState:
+    """A state that competes for the equilibrium, though no finite stationary point represents it."""
+
+    values: dict[str, Expr]  # in the parameters; with the free energy
+    conditions: tuple[Condition, ...] = ()
+
+
+@dataclass(frozen=True)
+class Spec:
+    """Definitions are written out. `free_energy` and the thermodynamic quantities stand as symbols in
+    observables and identities; `Derivation.resolve` replaces them.
+    """
+
+    free_energy: Expr
+    parameters: dict[str, Variable]
+    order: dict[str, Variable]
+    observables: dict[str, Expr]
+    conditions: tuple[Condition, ...]
+    identities: dict[str, Identity]
+    limits: dict[str, LimitState]
+    equilibrium: str
+    thermal: str | None  # the parameter that is a temperature or its inverse
+    inverse: bool
+    title: str
+    source: str
+    simulation: dict[str, Any]
+    origin: str = field(compare=False)  # names the model in messages
+    text: str = field(compare=False, repr=False)
+    document: dict[str, Any] = field(compare=False, repr=False)
+    scope: Scope = field(compare=False, repr=False)
+
+    @property
+    def quantities(self) -> tuple[str, ...]:
+        """What a solution reports, after the parameters."""
+        return (*self.order, *self.observables, "free_energy", *(THERMODYNAMIC if self.thermal else ()))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """All that an expression may use."""
+        return frozenset({*self.scope.symbols, *self.scope.definitions})
+
+    @cached_property
+    def exponents(self) -> set[Expr]:
+        """The symbols that the free energy raises to powers."""
+        return {s for power in self.free_energy.atoms(sp.Pow) for s in power.exp.free_symbols}
+
+    def expression(self, text: str, where: str = "", keep: Collection[str] = ()) -> Expr:
+        """Parse text in the model's names. The definitions in `keep` stay as symbols."""
+        scope = self.scope
+        if keep:
+            scope = Scope([*scope.symbols, *keep], scope.definitions, scope.parameters)
+        return scope.expression(Source(text, where))
+
+    @property
+    def written(self) -> str:
+        """The free energy as the user wrote it."""
+        return str(self.document["free_energy"])
+
+    def used_by(self, texts: Iterable[str]) -> list[str]:
+        """The definitions that these expressions need, each after those that it uses."""
+        return self.scope.used_by(texts)
+
+    def value(self, text: str, where: str = "") -> Expr:
+        """Parse text that may name only parameters."""
+        return Scope(self.parameters).expression(Source(text, where))

@@ -1,0 +1,34 @@
+"""The functions and reserved words of the model language."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import sympy as sp
+
+from ..calculus.functions import ELEMENTARY, Expr, H, Magnitude, Step
+from .sizes import raised
+
+FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
+    **{name: function for function, name in ELEMENTARY.items()},
+    **{f"arc{name}": getattr(sp, f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    "sqrt": lambda x: raised(x, sp.S.Half),
+    "ln": sp.log,
+    "log2": lambda x: sp.log(x) / sp.log(2),
+    "log10": lambda x: sp.log(x) / sp.log(10),
+    "log1p": lambda x: sp.log(1 + x),
+    "expm1": lambda x: sp.exp(x) - 1,
+    "sec": lambda x: 1 / sp.cos(x),
+    "csc": lambda x: 1 / sp.sin(x),
+    "cot": lambda x: sp.cos(x) / sp.sin(x),
+    "sech": lambda x: 1 / sp.cosh(x),
+    "csch": lambda x: 1 / sp.sinh(x),
+    "coth": lambda x: 1 / sp.tanh(x),
+    "H": H,
+    "abs": Magnitude,
+    "step": Step,
+    "sign": lambda x: Step(x) - Step(-x),
+}
+FORMS = ("gauss", "sum", "diff", "max", "min")
+# H and step are common names for a field and a step size: a model may declare one that it does not call.
+RESERVED = frozenset({"pi", "for", "in", *FUNCTIONS, *FORMS}) - {"H", "step"}

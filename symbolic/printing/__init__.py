@@ -1,0 +1,1 @@
+"""Equations for people to read, as text and as LaTeX."""

@@ -1,0 +1,170 @@
+"""Expressions as LaTeX, for documents (with amsmath and amssymb), notebooks, reports and axis labels."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import sympy as sp
+
+from saddlekit.errors import InputError
+
+from ..calculus.averages import Gauss
+from ..calculus.functions import Expr, Total
+from ..calculus.rational import size_of
+from ..language.spec import Spec
+from .symbols import from_latex, from_name
+from .text import Printer, is_closed, standard
+
+# The customary letter, and the one to take when the model has its own use for the first.
+_CUSTOMARY = {"free_energy": "fF", "energy": "uU", "entropy": "sS", "heat_capacity": "Cc"}
+_OPERATORS = {name: f"\\{name}" for name in ("exp", "sin", "cos", "tan", "cot", "max", "min")}
+_OPERATORS |= {f"{name}h": f"\\{name}h" for name in ("sin", "cos", "tan", "cot")}
+_OPERATORS |= {f"a{name}": f"\\arc{name}" for name in ("sin", "cos", "tan")}
+_OPERATORS |= {"log": r"\ln", "H": "H", "step": r"\Theta"}
+DEEPEST_LABEL = 8  # matplotlib's parser recurses, and slows down, with each level of braces
+
+
+def to_latex(expr: Expr, spec: Spec | None = None) -> str:
+    """Without dollar signs."""
+    return " ".join(latex_terms(expr, spec))
+
+
+def latex_terms(expr: Expr, spec: Spec | None = None) -> list[str]:
+    """The signed terms of a sum, between which a long line may break."""
+    return _Latex(spec).terms(standard(expr, spec.names if spec else ()))
+
+
+def label(spec: Spec, text: str) -> str:
+    """An axis label in matplotlib's mathtext, for a name or an expression in the model's names."""
+    try:
+        latex = to_latex(spec.expression(text, keep=spec.scope.definitions), spec)
+    except InputError:
+        latex = ""
+    if not latex or _depth(latex) > DEEPEST_LABEL:
+        latex = r"\ ".join(_literal(word) for word in text.split()) or r"\ "
+    return f"${latex}$"
+
+
+def _depth(latex: str) -> int:
+    depth = deepest = 0
+    for token in re.findall(r"[{}]|\\left|\\right", latex):
+        depth += 1 if token in ("{", r"\left") else -1
+        deepest = max(deepest, depth)
+    return deepest
+
+
+def _literal(word: str) -> str:
+    pieces = re.findall(r"\w+|[-+*/(),.<>=]", word)
+    return " ".join(from_name(piece) if re.match(r"\w", piece) else piece for piece in pieces)
+
+
+def symbol_latex(name: str, spec: Spec | None) -> str:
+    if spec is None:
+        return from_name(name)
+    variable = spec.parameters.get(name) or spec.order.get(name)
+    if variable and (chosen := from_latex(variable.latex)):
+        return chosen
+    if name in _CUSTOMARY and name in spec.scope.symbols and not variable:
+        used = spec.names | {v.latex for v in (*spec.parameters.values(), *spec.order.values())}
+        return next((letter for letter in _CUSTOMARY[name] if letter not in used), from_name(name))
+    if name in spec.order and len(name) == 2 and name[1] == "h" and name[0] in spec.order:
+        return from_name(f"{name[0]}_hat")  # qh beside q is its conjugate
+    return from_name(name)
+
+
+class _Latex(Printer):
+    def __init__(self, spec: Spec | None) -> None:
+        super().__init__()
+        self.spec = spec
+
+    def fraction(self, above: Sequence[Expr], below: Sequence[Expr]) -> str:
+        if not below:
+            return self.row(above)
+        # Integrals and functions stand beside a simple fraction, as in (1/β) ln Z.
+        simple = not any(factor.has(sp.Function) for factor in below)
+        beside = [f for f in above if f.has(Gauss) or (simple and _is_tall(f))]
+        top = [f for f in above if f not in beside]
+        top_text, bottom = (self(s[0]) if len(s) == 1 and s[0].is_Add else self.row(s) for s in (top, below))
+        return rf"\frac{{{top_text}}}{{{bottom}}}" + (f" {self.row(beside)}" if beside else "")
+
+    def row(self, factors: Sequence[Expr]) -> str:
+        text = ""
+        for i, factor in enumerate(factors, 1):
+            piece = self.factor(factor)
+            if isinstance(factor, Gauss) and i < len(factors):  # an integral reaches to the end of its term
+                piece = self.bracketed(piece)
+            spaced = piece.startswith((r"\mathrm", r"\operatorname")) or re.search(r"\\mathrm\{\w+\}$", text)
+            text += (
+                "" if not text else r" \cdot " if piece[0].isdigit() else r"\," if spaced else " "
+            ) + piece
+        return text or "1"
+
+    def bracketed(self, text: str) -> str:
+        if r"\left(" in text and r"\left[" not in text:
+            return rf"\left[{text}\right]"
+        return rf"\left({text}\right)"
+
+    def number(self, number: Expr) -> str:
+        mantissa, e, exponent = super().number(number).partition("e")
+        if not e:
+            return mantissa
+        return (rf"{mantissa} \times " if mantissa != "1" else "") + f"10^{{{exponent}}}"
+
+    def constant(self, constant: Expr) -> str:
+        return r"\pi" if constant is sp.pi else r"\infty"
+
+    def symbol(self, name: str) -> str:
+        text = symbol_latex(name, self.spec)
+        outermost = re.sub(r"\{[^{}]*\}", "", text)
+        return self.bracketed(text) if re.search(r"[-+/,]", outermost.replace(r"\,", "")) else text
+
+    def root(self, radicand: Expr) -> str:
+        return rf"\sqrt{{{self(radicand)}}}"
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        raised = (
+            f"{exponent.p}/{exponent.q}" if exponent.is_Rational and 1 < exponent.q < 100 else self(exponent)
+        )
+        text = self(base)
+        name = getattr(base.func, "__name__", "")
+        if isinstance(base, sp.Function) and (name in _OPERATORS or name == "log") and exponent.is_Integer:
+            return self.call(name, base.args, f"^{{{raised}}}")
+        if not is_closed(base) or isinstance(base, Gauss | Total | sp.exp) or base is sp.E:
+            text = self.bracketed(text)
+        elif base.is_Symbol and "^" in text:
+            text = f"{{{text}}}"
+        return f"{text}^{{{raised}}}"
+
+    def average(self, integrand: Expr, z: Expr) -> str:
+        body = self(integrand)
+        if integrand.is_Add or body.startswith("-"):
+            body = self.bracketed(body)
+        return rf"\int D{self(z)}\, {body}"
+
+    def call(self, name: str, args: Sequence[Expr], raised: str = "") -> str:
+        inside = ", ".join(map(self, args))
+        if name == "abs":
+            return rf"\left|{inside}\right|"
+        if name == "diff":
+            return self.slope(*args)
+        if name == "exp" and size_of(args[0]) <= 12 and not args[0].has(Gauss, Total):
+            return f"e^{{{_Inline(self.spec)(args[0])}}}"
+        return _OPERATORS.get(name, rf"\operatorname{{{name}}}") + raised + self.bracketed(inside)
+
+    def slope(self, quantity: Expr, parameter: Expr) -> str:
+        if quantity.is_Symbol:
+            return rf"\frac{{d {self(quantity)}}}{{d {self(parameter)}}}"
+        return rf"\frac{{d}}{{d {self(parameter)}}} {self.bracketed(self(quantity))}"
+
+
+class _Inline(_Latex):
+    """With slashes for fractions, which stay legible in an exponent."""
+
+    def fraction(self, above: Sequence[Expr], below: Sequence[Expr]) -> str:
+        bottom = self.row(below) if len(below) == 1 else self.bracketed(self.row(below))
+        return self.row(above) + (f"/{bottom}" if below else "")
+
+
+def _is_tall(factor: Expr) -> bool:
+    return any(not isinstance(call, sp.exp) for call in factor.atoms(sp.Function))

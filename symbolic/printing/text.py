@@ -1,0 +1,233 @@
+"""Expressions as text in the model language, and the layout that LaTeX shares with it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from decimal import Decimal
+from itertools import count
+from typing import TYPE_CHECKING
+
+import sympy as sp
+from sympy.printing.latex import greek_letters_set
+
+from saddlekit.errors import InputError
+
+from ..calculus.averages import Gauss, symbols_of
+from ..calculus.functions import ELEMENTARY, Expr, H, Larger, Magnitude, Smaller, Spike, Step, Total
+from ..calculus.rational import size_of
+from ..calculus.stable import Stable
+from ..language.syntax import NAME
+
+if TYPE_CHECKING:
+    from ..language.spec import Spec
+
+FUNCTION_NAMES = ELEMENTARY | {
+    sp.cot: "cot",
+    sp.coth: "coth",
+    H: "H",
+    Magnitude: "abs",
+    Larger: "max",
+    Smaller: "min",
+    Step: "step",
+    Total: "diff",
+}
+
+
+def to_text(expr: Expr, spec: Spec | None = None) -> str:
+    """Text that parses back equal. With `spec`, no Gaussian variable takes a name that the model declares."""
+    return Printer()(standard(expr, spec.names if spec else ()))
+
+
+def standard(expr: Expr, taken: Collection[str] = ()) -> Expr:
+    """In the functions of the model language, with averages over plainly named standard normals."""
+    done: dict[tuple[Expr, tuple[str, ...]], Expr] = {}
+
+    def visit(part: Expr, bound: tuple[str, ...]) -> Expr:
+        if part.args and (part, bound) not in done:
+            done[part, bound] = rewritten(part, bound)
+        return done.get((part, bound), part)
+
+    def rewritten(part: Expr, bound: tuple[str, ...]) -> Expr:
+        if isinstance(part, Stable):
+            return visit(part.plain(), bound)
+        if isinstance(part, Spike):  # zero everywhere but on its kink
+            return sp.S.Zero
+        if isinstance(part, Gauss):
+            integrand, x, variance = part.args
+            used = {*taken, *bound, *(s.name for s in symbols_of(expr))}
+            z = sp.Symbol(next(name for name in _variable_names(x) if name not in used))
+            spread = sp.sqrt(visit(variance, bound))
+            return Gauss(visit(integrand, (*bound, x.name, z.name)).xreplace({x: spread * z}), z)
+        args = tuple(visit(argument, bound) for argument in part.args)
+        return part if args == part.args else part.func(*args)
+
+    return visit(expr := sp.sympify(expr, strict=True), ())
+
+
+def _variable_names(own: Expr) -> Iterator[str]:
+    if NAME.fullmatch(own.name):
+        yield own.name
+    yield from "zyx"
+    yield from (f"z{i}" for i in count(1))
+
+
+def short_decimal(number: Expr) -> Decimal | None:
+    """A number that reads better as a decimal, such as 0.01 or 1e-40, and None for 3, 1/2 or 1/3."""
+    twos, fives = (sp.multiplicity(prime, number.q) for prime in (2, 5))
+    if number.q != 2**twos * 5**fives or not (
+        fives or (number.q == 1 and number.p and number.p % 10**7 == 0)
+    ):
+        return None
+    places = max(twos, fives) or -sp.multiplicity(10, number.p)
+    sign, digits, _ = Decimal(int(number * sp.S(10) ** places)).as_tuple()
+    return Decimal((sign, digits, -places))
+
+
+class Printer:
+    """Orders terms and factors as people do, and writes them in the model language."""
+
+    def __init__(self) -> None:
+        self.done: dict[Expr, str] = {}
+        self.bound: set[Expr] = set()
+
+    def __call__(self, expr: Expr) -> str:
+        if expr not in self.done:
+            self.done[expr] = " ".join(self.terms(expr))
+        return self.done[expr]
+
+    def terms(self, expr: Expr) -> list[str]:
+        """Each with its sign. Small terms come first, as in 1 − 2m + q, but a positive one leads."""
+        terms = sorted(sp.Add.make_args(expr), key=_term_order)
+        if terms[0].is_Rational and terms[0] < 0:
+            terms.append(terms.pop(0))
+        lead = next((term for term in terms if not _is_negative(term)), terms[0])
+        terms.remove(lead)
+        rest = (("- " if _is_negative(term) else "+ ") + self.product(term) for term in terms)
+        return ["-" * _is_negative(lead) + self.product(lead), *rest]
+
+    def product(self, term: Expr) -> str:
+        """Without its sign."""
+        coefficient, rest = term.as_coeff_Mul(rational=True)
+        coefficient, factors = _joined_roots(abs(coefficient), sp.Mul.make_args(rest))
+        above, below = ([coefficient], []) if short_decimal(coefficient) else _halves(coefficient)
+        for factor in sorted(factors, key=self.factor_order):
+            if factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+                below.append(factor.base if factor.exp == -1 else _power(factor.base, -factor.exp))
+            else:
+                above.append(factor)
+        return self.fraction(*([f for f in side if f is not sp.S.One] for side in (above, below)))
+
+    def factor_order(self, factor: Expr) -> tuple[object, ...]:
+        base = factor.base if factor.is_Pow else factor
+        if base.is_Symbol:
+            rank = 4 if base in self.bound else 3 if _is_root(factor) else 1
+            return (
+                rank,
+                0 if _is_greek(base.name) else 1 + (len(base.name) > 2),
+                base.name.casefold(),
+                base.name,
+            )
+        rank = 0 if factor.is_number else 7 if factor.has(Gauss) else 6 if factor.has(sp.Function) else 2
+        return 3 if rank == 2 and _is_root(factor) else rank, 3, "~", _term_order(factor)
+
+    def fraction(self, above: Sequence[Expr], below: Sequence[Expr]) -> str:
+        top, bottom = ("*".join(map(self.factor, side)) for side in (above, below))
+        return (top or "1") + ("" if not below else f"/{bottom}" if len(below) == 1 else f"/({bottom})")
+
+    def factor(self, expr: Expr) -> str:
+        if expr.is_Add or expr.is_Mul:
+            return self.bracketed(self(expr))
+        if expr.is_Rational:
+            return self.number(expr)
+        if expr.is_Symbol:
+            return self.symbol(expr.name)
+        if expr.is_Pow:
+            return self.root(expr.base) if expr.exp is sp.S.Half else self.power(*expr.args)
+        if isinstance(expr, Gauss):
+            self.bound.add(expr.args[1])
+            return self.average(*expr.args[:2])
+        if expr is sp.E:
+            return self.call("exp", [sp.S.One])
+        if expr in (sp.pi, sp.oo):
+            return self.constant(expr)
+        if expr is -sp.oo:
+            return self.bracketed(f"-{self.constant(sp.oo)}")
+        if expr.func not in FUNCTION_NAMES:
+            raise InputError(f"the model language has no {expr.func.__name__}, as in {expr!s:.60}")
+        return self.call(FUNCTION_NAMES[expr.func], expr.args)
+
+    def bracketed(self, text: str) -> str:
+        return f"({text})"
+
+    def number(self, number: Expr) -> str:
+        return str(short_decimal(number) or Decimal(number.p)).lower().replace("e+", "e")
+
+    def constant(self, constant: Expr) -> str:
+        return "pi" if constant is sp.pi else "inf"
+
+    def symbol(self, name: str) -> str:
+        return name
+
+    def root(self, radicand: Expr) -> str:
+        return f"sqrt({self(radicand)})"
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        return "**".join(self(x) if is_closed(x) else f"({self(x)})" for x in (base, exponent))
+
+    def average(self, integrand: Expr, z: Expr) -> str:
+        return self.call("gauss", [integrand, z])
+
+    def call(self, name: str, args: Sequence[Expr]) -> str:
+        return f"{name}({', '.join(map(self, args))})"
+
+
+def is_closed(expr: Expr) -> bool:
+    """Can it stand beside an operator without brackets?"""
+    if expr.is_Rational:
+        return bool(expr.is_Integer and expr >= 0 and not short_decimal(expr))
+    return not (expr.is_Add or expr.is_Mul or expr.is_Pow)
+
+
+def _is_negative(term: Expr) -> bool:
+    return term.as_coeff_Mul(rational=True)[0].p < 0
+
+
+def _is_root(factor: Expr) -> bool:
+    return bool(factor.is_Pow and factor.exp.is_Rational and factor.exp.q == 2 and abs(factor.exp.p) == 1)
+
+
+def _is_greek(name: str) -> bool:
+    return name.lower().removeprefix("var") in greek_letters_set or "Α" <= name[0] <= "ω"
+
+
+def _term_order(term: Expr) -> tuple[object, ...]:
+    rest = term.as_coeff_Mul(rational=True)[1]
+    names = sorted((s.name.casefold(), s.name) for s in symbols_of(rest))
+    return rest.has(Gauss), size_of(rest), names  # ties keep SymPy's own order
+
+
+def _halves(number: Expr) -> tuple[list[Expr], list[Expr]]:
+    return [sp.Integer(number.p)], [sp.Integer(number.q)]
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    return sp.Pow(base, exponent, evaluate=False)
+
+
+def _joined_roots(coefficient: Expr, factors: Sequence[Expr]) -> tuple[Expr, list[Expr]]:
+    """SymPy keeps x/√(2πv) as √2·x/(2·√π·√v). This puts the numbers back under the root."""
+    roots, rest = sp.sift(
+        factors, lambda f: _is_root(f) and (f.base.is_Integer or f.base is sp.pi), binary=True
+    )
+    if not roots:
+        return coefficient, rest
+    radicand = sp.Mul(*(root**2 for root in roots))
+    if (whole := radicand.as_coeff_Mul()[0]).is_Integer and coefficient.q % whole == 0:
+        coefficient, radicand = coefficient * whole, radicand / whole**2
+    side = -sp.S.Half if sp.numer(radicand) == 1 else sp.S.Half
+    radicand **= 2 * side
+    host = next((f for f in rest if _is_root(f) and f.exp == side and not f.base.is_Add), None)
+    if host is not None and not host.is_number:
+        rest.remove(host)
+        radicand *= host.base
+    return coefficient, [*rest, _power(radicand, side)]

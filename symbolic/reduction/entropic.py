@@ -1,0 +1,139 @@
+"""Coordinates for entropies such as x·ln x, whose solutions lie exponentially near a bound.
+
+The equations then hold ln(x − low) or ln(high − x). In a coordinate u that is linear in those logarithms,
+they are regular however near the bound x is: m = tanh(u) is the familiar case.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import sympy as sp
+
+from ..calculus.averages import Gauss, substitute, symbols_of
+from ..calculus.functions import Expr
+from ..calculus.stable import LogCosh
+from .stationarity import linear_part
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """u maps the range of y onto the whole line. It is zero where y is, if the range holds zero."""
+
+    y: Expr
+    u: Expr
+    low: Expr  # either end may be infinite
+    high: Expr
+
+    @property
+    def centre(self) -> Expr:
+        if self.low < 0 < self.high:
+            return sp.S.Zero
+        return (
+            (self.low + self.high) / 2
+            if self.is_closed
+            else self.low + 1
+            if self.low.is_finite
+            else self.high - 1
+        )
+
+    @property
+    def is_closed(self) -> bool:
+        return bool(self.low.is_finite and self.high.is_finite)
+
+    def gap(self, side: int) -> tuple[Expr, Expr]:
+        """c and s of the distance c·exp(s) to the low end (side 1) or the high end (side −1)."""
+        below, above = self.centre - self.low, self.high - self.centre
+        own = below if side > 0 else above
+        if not self.is_closed:
+            return own, side * self.u
+        return own / (1 - (above - below) / (above + below) * sp.tanh(self.u)), side * self.u - LogCosh(
+            self.u
+        )
+
+    @property
+    def value(self) -> Expr:
+        below, above, t = self.centre - self.low, self.high - self.centre, sp.tanh(self.u)
+        if self.is_closed and 0 not in (self.low, self.high):
+            return self.centre + 2 * below * above * t / (above + below - (above - below) * t)
+        side = 1 if self.low.is_finite and self.high != 0 else -1
+        c, s = self.gap(side)
+        return (self.low if side > 0 else self.high) + side * c * sp.exp(s)
+
+    def coordinate(self, y: Expr) -> Expr:
+        ends = [(side, end) for side, end in ((1, self.low), (-1, self.high)) if end.is_finite]
+        return sp.Add(*(side * sp.log((y - end) / (self.centre - end)) for side, end in ends)) / len(ends)
+
+
+def edge_of(expr: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """y, a and e, if the expression is a·(y − e) for rational a and e."""
+    if len(symbols_of(expr)) != 1:
+        return None
+    [y] = symbols_of(expr)
+    slope, rest = linear_part(expr, y, [y])
+    return (y, slope, -rest / slope) if slope.is_Rational and slope != 0 and rest.is_Rational else None
+
+
+def stretches_for(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> dict[Expr, Stretch]:
+    found = {}
+    for y, equation in zip(unknowns, equations, strict=True):
+        edges = [edge for part in _logarithmic(equation) if (edge := edge_of(part)) and edge[0] == y]
+        low = max((e for _, slope, e in edges if slope > 0), default=-sp.oo)
+        high = min((e for _, slope, e in edges if slope < 0), default=sp.oo)
+        if edges and low < high:
+            found[y] = Stretch(y, sp.Symbol(f"u:{y}"), low, high)
+    return found
+
+
+def _logarithmic(expr: Expr) -> Iterator[Expr]:
+    """The factors under each logarithm, outside any average."""
+    if isinstance(expr, sp.atanh):
+        yield from (1 + expr.args[0], 1 - expr.args[0])
+    elif isinstance(expr, sp.log):
+        coefficient, factors = expr.args[0].as_coeff_mul()
+        yield from (
+            factor.as_base_exp()[0]
+            for factor in factors
+            if (coefficient > 0 and not factor.is_Pow) or (factor.is_Pow and factor.exp == -1)
+        )
+    elif not isinstance(expr, Gauss):
+        for part in expr.args:
+            yield from _logarithmic(part)
+
+
+def stretched(expr: Expr, stretches: dict[Expr, Stretch]) -> Expr:
+    def distance(part: Expr) -> tuple[Expr, Expr] | None:
+        """c and s, if the part is a multiple of the distance to an end."""
+        if (
+            (edge := edge_of(part))
+            and (stretch := stretches.get(edge[0]))
+            and edge[2] in (stretch.low, stretch.high)
+        ):
+            side = 1 if edge[2] == stretch.low else -1
+            c, s = stretch.gap(side)
+            return side * edge[1] * c, s
+        return None
+
+    def logarithm(argument: Expr) -> Expr:
+        exponents, rest = [], []
+        for base, power in (factor.as_base_exp() for factor in sp.Mul.make_args(argument)):
+            c, s = (distance(base) if power.is_Integer else None) or (visit(base), 0)
+            exponents.append(power * s)
+            rest.append(c ** visit(power))
+        return sp.Add(*exponents, sp.log(sp.Mul(*rest)))
+
+    @cache
+    def visit(part: Expr) -> Expr:
+        if symbols_of(part).isdisjoint(stretches):
+            return part
+        if found := distance(part):
+            return found[0] * sp.exp(found[1])
+        if part.is_Symbol or isinstance(part, Gauss):
+            return substitute(part, {y: stretch.value for y, stretch in stretches.items()})
+        if isinstance(part, sp.atanh) and distance(1 - part.args[0]):
+            return (logarithm(1 + part.args[0]) - logarithm(1 - part.args[0])) / 2
+        return logarithm(part.args[0]) if isinstance(part, sp.log) else part.func(*map(visit, part.args))
+
+    return visit(expr)

@@ -1,0 +1,175 @@
+"""A model with its special parameter values put in, reduced, and ready to be solved for any others."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import sympy as sp
+
+from ..calculus.averages import Gauss, substitute, symbols_of
+from ..calculus.functions import Expr, Kinked, Step, Total
+from ..calculus.rational import is_algebraic, lowest_terms, tidy
+from ..compiler.codegen import Program
+from ..compiler.graph import variable
+from ..compiler.lowering import Lowering, Undefined
+from ..compiler.state import State
+from ..language.spec import Condition
+from .faces import Face, LimitFace, bounds_of, faces_of, is_undefined
+from .stationarity import Derivation
+from .unknowns import Reduction, reduce, unreduced
+
+Vanishes = Callable[[Program, int], bool]
+
+
+class Problem:
+    """`fixed` gives some parameters as constants, or as expressions in the others."""
+
+    def __init__(
+        self,
+        derivation: Derivation,
+        fixed: Mapping[Expr, Expr],
+        vanishes: Vanishes | None = None,
+        reduced: bool = True,
+    ) -> None:
+        """`vanishes` tests numerically whether a program of so many inputs is zero throughout."""
+        self.derivation, self.spec, self.fixed = derivation, derivation.spec, dict(fixed)
+        self.vanishes, self.reduced = vanishes, reduced
+        self.parameters = [name for name, p in self.spec.parameters.items() if p.symbol not in fixed]
+        self.sign = 1 if self.spec.equilibrium == "lowest" else -1
+        self.free_energy = substitute(derivation.free_energy, self.fixed)
+        self.symmetries: dict[tuple[tuple[int, int], ...], bool] = {}
+        place = ", ".join(f"{k} = {v}" for k, v in fixed.items())
+        if is_undefined(self.free_energy):
+            raise Undefined(f"the free energy is not finite and real at {place}; take a value nearby")
+        if lost := [x.name for x in derivation.order if x not in symbols_of(self.free_energy)]:
+            at = f"at {place} " if place else ""
+            raise Undefined(
+                f"{at}the free energy does not depend on {', '.join(lost)}, so no solution is isolated"
+            )
+
+    def is_zero(self, expr: Expr) -> bool:
+        """For all values of its symbols."""
+        if (expr := tidy(expr)) == 0 or not self.vanishes or is_algebraic(expr) or expr.has(Step, Kinked):
+            return bool(expr == 0)
+        if any(max(abs(number.p), number.q) > 2**40 for number in expr.atoms(sp.Rational)):
+            return False  # a tiny constant could hide below the test
+        inputs = [variable(name) for name in sorted(symbol.name for symbol in symbols_of(expr))]
+        return self.vanishes(Program(inputs, [Lowering()(expr)]), len(inputs))
+
+    def is_independent(self, parameter: Expr) -> bool:
+        return parameter not in self.fixed and all(
+            parameter not in symbols_of(v) for v in self.fixed.values()
+        )
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        found = [Condition(c.text, self.derivation.resolve(c.margin), c.strict) for c in self.spec.conditions]
+        for v in self.spec.order.values():
+            if v.low is not None:
+                found.append(Condition(f"{v.name} >= {v.low}", v.symbol - v.low, False))
+            if v.high is not None:
+                found.append(Condition(f"{v.name} <= {v.high}", v.high - v.symbol, False))
+        return found + [Condition(f"{a} > 0", a, True) for a in _logarithms(self.derivation.free_energy)]
+
+    @cached_property
+    def explicit_conditions(self) -> list[Condition]:
+        return [
+            Condition(c.text, substitute(c.margin, self.fixed), c.strict)
+            for c in self.conditions
+            if not c.margin.has(Total, Gauss)
+        ]
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        if not self.reduced:
+            return unreduced(self.derivation.gradient, self.derivation.order)
+        return reduce(self.free_energy, self.derivation.order, self.explicit_conditions, self.sign)
+
+    @cached_property
+    def open_conditions(self) -> list[Condition]:
+        """Without those that the coordinates meet by themselves."""
+        return [c for c in self.conditions if self.reduction.margin(c.margin) != 1]
+
+    @cached_property
+    def reduced_free_energy(self) -> Expr:
+        return self.reduction.rewrite(self.free_energy)
+
+    @cached_property
+    def bounds(self) -> dict[Expr, tuple[list[Expr], list[Expr]]]:
+        """Of the unknowns: those declared, and those outside which the free energy is not real."""
+        margins = [c.margin for c in self.explicit_conditions]
+        margins += [p.base for p in self.free_energy.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q > 1]
+        margins += [g.args[2] for g in self.free_energy.atoms(Gauss)]
+        positive = {x for x in self.derivation.nonnegative if x.name in self.parameters}
+        changed = [_without_positive(self.reduction.margin(m), positive) for m in margins]
+        changed += [
+            m for y, form in self.reduction.coordinates.items() for m in self.implied_margins(y, form)
+        ]
+        return bounds_of(list(self.reduction.residuals), list(self.reduction.definitions), changed)
+
+    def implied_margins(self, y: Expr, form: Expr) -> Iterator[Expr]:
+        """A new coordinate is bounded where the order parameters in it are."""
+        for sign in (1, -1) if y.name.startswith("y:") else ():
+            terms = [(c, self.spec.order[x.name]) for x, c in form.as_coefficients_dict().items()]
+            ends = [(c, v.low if sign * c > 0 else v.high) for c, v in terms]
+            if all(end is not None for _, end in ends):
+                yield sign * (y - substitute(sp.Add(*(c * end for c, end in ends)), self.fixed))
+
+    @cached_property
+    def faces(self) -> list[Face]:
+        limits = (LimitFace(self, name, state) for name, state in self.spec.limits.items())
+        return [*faces_of(self), *limits]
+
+    @cached_property
+    def start(self) -> dict[Expr, Expr]:
+        """The declared starts, or else a point within the bounds."""
+
+        def inside(low: Expr, high: Expr) -> Expr:
+            if low is not None and high is not None:
+                return (low + 2 * high) / 3
+            return low + 1 if low is not None else high - 1 if high is not None else sp.S.One
+
+        starts = {
+            v.symbol: inside(v.low, v.high) if v.value is None else v.value for v in self.spec.order.values()
+        }
+        return {x: substitute(value, self.fixed) for x, value in starts.items()}
+
+    @cached_property
+    def general(self) -> State:
+        """The stationarity equations as derived, in the model's own order parameters."""
+        problem = Problem(self.derivation, {}, reduced=False)
+        return State(Face(problem, {}, {}, problem.reduction.residuals, {}))
+
+    def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:
+        """Is the free energy unchanged when each order parameter i becomes sign·(order parameter j)?"""
+        if image not in self.symmetries:
+            order = self.derivation.order
+            moved = substitute(
+                self.free_energy, {x: s * order[j] for x, (s, j) in zip(order, image, strict=True)}
+            )
+            self.symmetries[image] = self.is_zero(moved - self.free_energy)
+        return self.symmetries[image]
+
+
+def _logarithms(expr: Expr) -> Sequence[Expr]:
+    def visit(part: Expr) -> Iterator[Expr]:
+        if not isinstance(part, Gauss) and part.has(sp.log):
+            if isinstance(part, sp.log) and symbols_of(part):
+                yield part.args[0].as_content_primitive()[1] / _constant_factor(part.args[0])
+            for argument in part.args:
+                yield from visit(argument)
+
+    return [] if expr.has(Step) else list(dict.fromkeys(visit(expr)))
+
+
+def _constant_factor(expr: Expr) -> Expr:
+    return sp.Mul(*(f for f in sp.Mul.make_args(expr) if f.is_number and not f.is_Rational and f.is_positive))
+
+
+def _without_positive(margin: Expr, positive: set[Expr]) -> Expr:
+    """A margin with the same sign, cleared of positive parameters as factors and divisors."""
+    divisors = sp.Mul(*{p.base for p in margin.atoms(sp.Pow) if p.exp == -1 and p.base in positive})
+    if divisors != 1:
+        margin = lowest_terms(sp.expand_mul(margin * divisors))
+    return sp.Mul(*(f for f in sp.Mul.make_args(margin) if f.as_base_exp()[0] not in positive))

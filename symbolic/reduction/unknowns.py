@@ -1,0 +1,149 @@
+"""Fewer and better unknowns, with the same solutions.
+
+A difference such as Q − q under a logarithm becomes a coordinate, so that it keeps its digits when it is
+tiny. A variable that an equation gives explicitly is eliminated.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import sympy as sp
+
+from ..calculus.averages import Gauss, partial, substitute, symbols_of
+from ..calculus.functions import Expr
+from ..calculus.rational import is_algebraic, tidy
+from ..language.spec import Condition
+from .elimination import eliminate
+from .entropic import Stretch, edge_of, stretched, stretches_for
+from .stationarity import linear_part, solved_forms
+
+
+@dataclass(frozen=True)
+class Reduction:
+    residuals: dict[Expr, Expr]  # by unknown; −residual points towards a stable solution
+    definitions: dict[Expr, Expr]  # of the other variables, each in the unknowns and earlier ones
+    coordinates: dict[Expr, Expr]  # each unknown in the order parameters
+    change: dict[Expr, Expr]  # the order parameters that new coordinates replace
+    simplify: Callable[[Expr], Expr]
+
+    stretches: dict[Expr, Stretch] = field(default_factory=dict)
+
+    def rewrite(self, expr: Expr) -> Expr:
+        """A quantity, in the best form for these unknowns."""
+        return self.simplify(stretched(substitute(expr, self.change), self.stretches))
+
+    def margin(self, expr: Expr) -> Expr:
+        """One of the same sign in the new coordinates, linear where that can be."""
+        expr = substitute(expr, self.change)
+        if not (edge := edge_of(expr)) or edge[0] not in self.stretches:
+            return stretched(expr, self.stretches)
+        stretch, sign = self.stretches[edge[0]], sp.sign(edge[1])
+        if stretch.low < edge[2] < stretch.high:
+            return sign * (stretch.u - stretch.coordinate(edge[2]))
+        return sign * sp.sign(stretch.centre - edge[2])
+
+
+def unreduced(gradient: Sequence[Expr], order: Sequence[Expr]) -> Reduction:
+    return Reduction(
+        dict(zip(order, gradient, strict=True)), {}, {x: x for x in order}, {}, lambda expr: expr
+    )
+
+
+def reduce(f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: int) -> Reduction:
+    """`sign` is 1 when the equilibrium is the lowest free energy, and −1 when it is the highest."""
+    coordinates, change = _coordinates(f, order, margins)
+    unknowns = list(coordinates)
+    f = substitute(f, change)
+    gradient = [partial(f, y) for y in unknowns]
+    changed = [(substitute(c.margin, change), c.strict) for c in margins]
+    # A bounded variable is the best one to keep, since the bounds confine the search.
+    bounded = [y for margin, _ in changed for y in unknowns if symbols_of(margin) & set(unknowns) == {y}]
+    ranked = sorted(unknowns, key=lambda y: (y in order, -bounded.count(y) if y in order else 0))
+
+    if algebraic := eliminate(gradient, ranked, [margin for margin, strict in changed if strict]):
+        y, residual, rewrite = algebraic
+        return Reduction(
+            {y: residual},
+            {x: rewrite(substitute(x, change)) for x in dict.fromkeys([*order, *unknowns]) if x != y},
+            {y: coordinates[y]},
+            change,
+            rewrite,
+        )
+    stretches = stretches_for(gradient, unknowns)
+    gradient = [tidy(stretched(equation, stretches)) if stretches else equation for equation in gradient]
+    for y, stretch in stretches.items():
+        coordinates[stretch.u] = stretch.coordinate(coordinates[y])
+    unknowns, ranked = ([stretches[y].u if y in stretches else y for y in ys] for ys in (unknowns, ranked))
+    forms = solved_forms(gradient, unknowns)
+    explicit = _explicit(
+        {y: right for y, right in forms if right is not None}, ranked[::-1], len(unknowns) - 1
+    )
+    # Iterating y = tanh(…) leads to a stable solution. For a polynomial, only the slope of f does.
+    residuals = {
+        y: tidy(sign * equation) if right is None or (y == own and is_algebraic(right)) else y - right
+        for own, (y, right), equation in zip(unknowns, forms, gradient, strict=True)
+        if y not in explicit
+    }
+    definitions = explicit | {y: stretch.value for y, stretch in stretches.items()} | change
+    return Reduction(residuals, definitions, {y: coordinates[y] for y in residuals}, change, tidy, stretches)
+
+
+def _explicit(forms: dict[Expr, Expr], preferred: list[Expr], most: int) -> dict[Expr, Expr]:
+    """Solved forms that do not lead back to themselves, each after those that it uses."""
+    reach: dict[Expr, frozenset[Expr]] = {}
+    for y in preferred:
+        if y in forms and len(reach) < most:
+            needs = symbols_of(forms[y]).union(*(reach.get(s, ()) for s in symbols_of(forms[y])))
+            # A long chain of substitutions is steeper, and harder to solve, than its links.
+            if y not in needs and len(needs & reach.keys()) <= 3:
+                reach = {other: used | needs if y in used else used for other, used in reach.items()}
+                reach[y] = needs
+    return {y: forms[y] for y in sorted(reach, key=lambda y: len(reach[y] & reach.keys()))}
+
+
+def _coordinates(
+    f: Expr, order: Sequence[Expr], margins: Sequence[Condition]
+) -> tuple[dict[Expr, Expr], dict[Expr, Expr]]:
+    """The new coordinates in the order parameters, and the replaced order parameters in the new ones."""
+    coordinates = {x: x for x in order}
+    change: dict[Expr, Expr] = {}
+    used: set[Expr] = set()
+    singular = list(singular_arguments(f))
+    forms = [_linear_form(argument, order) for argument in singular]
+    ranking = [_linear_form(c.margin, order) for c in margins]
+    new = {}
+    for form in [form for form in ranking if form in forms] + forms:
+        # Only the variable that goes must be no part of an earlier coordinate.
+        leaving = [
+            x for x in form if x not in used and {x: form[x]} not in forms and {x: -form[x]} not in forms
+        ]
+        if len(form) > 1 and leaving and not form.keys() & change.keys():
+            x, y = leaving[0], sp.Symbol(f"y:{len(change)}")
+            new[y] = sp.Add(*(c * v for v, c in form.items()))
+            change[x] = (y - new[y] + form[x] * x) / form[x]
+            used |= form.keys()
+            del coordinates[x]
+    return new | coordinates, change
+
+
+def singular_arguments(expr: Expr) -> Iterator[Expr]:
+    """What stands under a logarithm, a root or a fraction bar, or is a variance."""
+    parts = {part.args[0] for part in expr.atoms(sp.log)} | {part.args[2] for part in expr.atoms(Gauss)}
+    parts |= {p.base for p in expr.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)}
+    factors = {factor.as_base_exp()[0] for part in parts for factor in sp.Mul.make_args(part)}
+    yield from sorted(factors, key=sp.default_sort_key)
+
+
+def _linear_form(expr: Expr, order: Sequence[Expr]) -> dict[Expr, Expr]:
+    """The order parameters' coefficients, scaled to start with ±1. Empty unless they are then numbers."""
+    slopes = {}
+    for x in (x for x in order if x in symbols_of(expr)):
+        slopes[x], expr = linear_part(expr, x, order)
+    if not slopes or not symbols_of(expr).isdisjoint(order) or 0 in slopes.values():
+        return {}
+    first = next(iter(slopes.values()))
+    scale = -first if first.could_extract_minus_sign() else first
+    form = {x: slope / scale for x, slope in slopes.items()}
+    return form if all(c.is_Rational for c in form.values()) else {}

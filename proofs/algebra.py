@@ -10,8 +10,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import flint
+from sympy import Expr
 
-from saddlekit.symbolic.calculus.functions import Expr
 from saddlekit.symbolic.calculus.rational import Field, Polynomial, Ratio, TooLarge
 
 MOST_TERMS = 4000  # keeps each call into FLINT short, since no time limit can interrupt one

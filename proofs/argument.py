@@ -9,10 +9,10 @@ from itertools import count
 from typing import NamedTuple
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import SaddlekitError
 from saddlekit.symbolic.calculus.averages import substitute, symbols_of
-from saddlekit.symbolic.calculus.functions import Expr
 from saddlekit.symbolic.calculus.rational import Ratio, TooLarge
 from saddlekit.symbolic.language.spec import Condition
 from saddlekit.symbolic.reduction.faces import is_undefined

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.symbolic.calculus.averages import partial, substitute, symbols_of
-from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.calculus.rational import Ratio
 from saddlekit.symbolic.reduction.stationarity import Derivation
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import InputError, suggestion
 from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
-from saddlekit.symbolic.calculus.functions import Expr
 from saddlekit.symbolic.language.expressions import Relation, Source
 from saddlekit.symbolic.language.setting import check_bounds, exact_value, parameter_name
 from saddlekit.symbolic.language.spec import Identity, Spec

@@ -11,9 +11,10 @@ from typing import Any
 
 import mpmath
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.results.digits import decimal
-from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.calculus.functions import Total
 
 from .claims import Claim
 from .trials import Search, Trial, exact_text, solve, value_of

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.symbolic.calculus.averages import substitute, symbols_of
-from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.calculus.rational import Ratio, size_of
 from saddlekit.symbolic.language.spec import Condition
 from saddlekit.symbolic.printing.text import to_text

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import sympy as sp
 from hypothesis import reject
 from hypothesis import strategies as st
+from sympy import Expr
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
-from saddlekit.symbolic.calculus.functions import Expr
 from saddlekit.symbolic.language.setting import check_bounds
 from saddlekit.symbolic.language.spec import Spec, Variable
 

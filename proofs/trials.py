@@ -14,11 +14,12 @@ import hypothesis
 import mpmath
 import sympy as sp
 from hypothesis.errors import NoSuchExample, Unsatisfiable
+from sympy import Expr
 
 from saddlekit.errors import SaddlekitError
 from saddlekit.results.digits import decimal, exact_decimal
 from saddlekit.symbolic.calculus.averages import Gauss
-from saddlekit.symbolic.calculus.functions import Expr, H
+from saddlekit.symbolic.calculus.functions import H
 from saddlekit.symbolic.language.spec import Spec
 
 from .claims import Claim, is_outside

@@ -13,6 +13,7 @@ from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..quadrature.adaptive import gauss
 from .running_error import Ball, Function, ball_functions
@@ -20,7 +21,7 @@ from .running_error import Ball, Function, ball_functions
 if TYPE_CHECKING:
     from saddlekit.symbolic.compiler.codegen import Program
 
-Array = Any  # of floats, or of multiprecision numbers
+Array = NDArray[Any]  # of floats, or of multiprecision numbers
 BLOCK = 4096  # columns at a time, so that intermediate values stay in the cache
 
 

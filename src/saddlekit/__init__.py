@@ -33,10 +33,10 @@ __all__ = [
 # Loaded on first use, so that importing the package does not import SymPy.
 _HOME = {
     "Channel": "composition.ingredients",
-    "H": "symbolic.writer",
+    "H": "symbolic.language.writer",
     "Model": "model",
     "Prior": "composition.ingredients",
-    "gauss": "symbolic.writer",
+    "gauss": "symbolic.language.writer",
     "glm": "composition.linear_model",
     "load": "model",
 }

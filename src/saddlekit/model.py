@@ -9,6 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sympy import Expr
+
 from saddlekit import files, limits
 from saddlekit.errors import InputError, suggestion
 from saddlekit.numeric.arithmetic.multiprecision import multiprecision
@@ -17,7 +19,6 @@ from saddlekit.numeric.equilibrium.solution import Request
 from saddlekit.questions import solving
 from saddlekit.questions.grid import check_digits
 from saddlekit.symbolic.calculus.averages import Gauss
-from saddlekit.symbolic.calculus.functions import Expr
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.language.reader import read

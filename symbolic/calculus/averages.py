@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import InputError
 
-from .functions import Expr, Kinked, Spike, Step
+from .functions import Kinked, Spike, Step
 
 MOST_TERMS = 400  # a product that expands to more stays whole
 

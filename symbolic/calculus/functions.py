@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import sympy as sp
-
-Expr = Any  # SymPy has no usable types
+from sympy import Expr
 
 _SAME_IN_SYMPY = "exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc"
 ELEMENTARY = {getattr(sp, name): name for name in _SAME_IN_SYMPY.split()}

@@ -12,9 +12,10 @@ from functools import lru_cache
 from itertools import combinations
 
 import sympy as sp
+from sympy import Expr
 
 from .averages import Gauss, substitute, symbols_of
-from .functions import Expr, Step
+from .functions import Step
 from .stable import Hazard, LogCosh, LogH, LogSum, Mixture, Share
 
 Landmark = tuple[str, Expr, Expr, Expr]

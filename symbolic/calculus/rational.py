@@ -11,9 +11,9 @@ from typing import Any
 
 import flint
 import sympy as sp
+from sympy import Expr
 
 from .averages import terms_of
-from .functions import Expr
 
 Polynomial = Any
 MOST_TERMS = 600

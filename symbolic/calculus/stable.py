@@ -8,9 +8,10 @@ from __future__ import annotations
 from functools import lru_cache
 
 import sympy as sp
+from sympy import Expr
 
 from .averages import Gauss, normal_form, partial, symbols_of
-from .functions import Expr, H
+from .functions import H
 
 Term = tuple[Expr, Expr]  # c, s of c·exp(s)
 MOST_TERMS = 64

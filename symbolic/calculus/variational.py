@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import InputError
-
-Expr = Any
 
 x = sp.Symbol("x", real=True)
 l, N, L, sigma, Q = sp.symbols("l N L sigma Q", positive=True)

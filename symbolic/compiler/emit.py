@@ -11,11 +11,11 @@ from fractions import Fraction
 from graphlib import TopologicalSorter
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import InputError, suggestion
 
 from ..calculus.averages import symbols_of
-from ..calculus.functions import Expr
 from ..printing.solved_forms import closed_definitions
 from ..printing.text import to_text
 from ..reduction.problem import Problem

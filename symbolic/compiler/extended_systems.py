@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from ..calculus.functions import Expr
+from sympy import Expr
+
 from ..language.reader import read
 from ..reduction.problem import Problem, Vanishes
 from ..reduction.stationarity import Derivation

@@ -9,8 +9,9 @@ from functools import cached_property, wraps
 from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
-from ..calculus.functions import Expr, Total
+from ..calculus.functions import Total
 from ..reduction.faces import MOST_ENUMERATED, LimitFace, is_undefined
 from ..reduction.problem import Problem
 from . import graph

@@ -8,11 +8,12 @@ from fractions import Fraction
 from functools import cache, cached_property, reduce
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import NoAnswer
 
 from ..calculus.averages import Gauss, partial, substitute, symbols_of
-from ..calculus.functions import ELEMENTARY, Expr, H, Kinked, Spike, Step
+from ..calculus.functions import ELEMENTARY, H, Kinked, Spike, Step
 from ..calculus.landmarks import landmarks
 from ..calculus.stable import Hazard, LogCosh, LogH, LogSum, Share
 from . import graph

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import substitute
-from ..calculus.functions import Expr, Total
+from ..calculus.functions import Total
 from . import graph
 from .graph import ZERO, Node
 from .lowering import Lowering, Undefined

@@ -9,12 +9,13 @@ from functools import reduce
 from typing import NamedTuple
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
 
 from ..calculus.averages import Gauss, symbols_of
-from ..calculus.functions import Expr, Larger, Smaller, Total
+from ..calculus.functions import Larger, Smaller, Total
 from ..compiler.graph import walk
 from .sizes import added, check_argument, check_number, depth_of, exact, multiplied, raised
 from .syntax import ExpressionError, Tree, comma_hint, free_names, parse

@@ -10,12 +10,13 @@ from decimal import Decimal
 from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
 
 from ..calculus.averages import symbols_of
-from ..calculus.functions import Expr, Total
+from ..calculus.functions import Total
 from .document import parse_document
 from .expressions import RESERVED, Scope, Source
 from .spec import THERMODYNAMIC, Condition, Identity, LimitState, Spec, Variable

@@ -14,12 +14,12 @@ from typing import Any
 import mpmath
 import numpy as np
 import sympy as sp
+from sympy import Expr
 
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
 
 from ..calculus.averages import symbols_of
-from ..calculus.functions import Expr
 from ..printing.text import to_text
 from ..reduction.faces import is_undefined
 from .sizes import exact

@@ -7,12 +7,12 @@ from decimal import Decimal
 from functools import lru_cache
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit import limits
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss, symbols_of
-from ..calculus.functions import Expr
 
 MOST_DIGITS = limits.NUMBER_BITS * 3 // 10
 _HYPERBOLIC = ("sinh", "cosh", "tanh", "sech", "csch", "coth")

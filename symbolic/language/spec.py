@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
-from ..calculus.functions import Expr
 from .expressions import Relation, Scope, Source
 
 THERMODYNAMIC = ("energy", "entropy", "heat_capacity")

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import sympy as sp
+from sympy import Expr
 
-from ..calculus.functions import ELEMENTARY, Expr, H, Magnitude, Step
+from ..calculus.functions import ELEMENTARY, H, Magnitude, Step
 from .sizes import raised
 
 FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {

@@ -10,12 +10,13 @@ from typing import Any
 
 import sympy as sp
 import tomli_w
+from sympy import Expr
 from sympy.core.relational import Relational
 
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss, symbols_of
-from ..calculus.functions import Expr, H, Larger, Magnitude, Smaller, Step, Total
+from ..calculus.functions import H, Larger, Magnitude, Smaller, Step, Total
 from ..printing.text import to_text
 from .expressions import FUNCTIONS
 from .sizes import exact

@@ -6,11 +6,12 @@ import re
 from collections.abc import Sequence
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss
-from ..calculus.functions import Expr, Total
+from ..calculus.functions import Total
 from ..calculus.rational import size_of
 from ..language.spec import Spec
 from .symbols import from_latex, from_name

@@ -8,9 +8,10 @@ from functools import lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, average, symbols_of, terms_of
-from ..calculus.functions import Expr, H, Step, Total
+from ..calculus.functions import H, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
 from ..calculus.stable import Hazard, LogCosh, Share
 from .text import standard, to_text

@@ -7,11 +7,11 @@ from contextlib import suppress
 from functools import cached_property
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss, substitute, symbols_of
-from ..calculus.functions import Expr
 from ..calculus.rational import Field, Polynomial, Ratio, TooLarge, size_of
 from ..language.spec import Spec
 from ..reduction.stationarity import (

@@ -8,12 +8,13 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy import Expr
 from sympy.printing.latex import greek_letters_set
 
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss, symbols_of
-from ..calculus.functions import ELEMENTARY, Expr, H, Larger, Magnitude, Smaller, Spike, Step, Total
+from ..calculus.functions import ELEMENTARY, H, Larger, Magnitude, Smaller, Spike, Step, Total
 from ..calculus.rational import size_of
 from ..calculus.stable import Stable
 from ..language.syntax import NAME

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, partial, substitute, symbols_of, terms_of
-from ..calculus.functions import Expr, Total
+from ..calculus.functions import Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
 from ..reduction.faces import is_undefined
 from ..reduction.problem import Problem

@@ -7,9 +7,9 @@ from functools import cache, reduce
 from operator import mul
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, substitute, symbols_of, terms_of
-from ..calculus.functions import Expr
 from ..calculus.rational import Field, Polynomial, Ratio, TooLarge, generators_of
 
 MOST_UNKNOWNS = 12

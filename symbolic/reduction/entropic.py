@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from functools import cache
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, substitute, symbols_of
-from ..calculus.functions import Expr
 from ..calculus.stable import LogCosh
 from .stationarity import linear_part
 

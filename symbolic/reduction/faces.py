@@ -13,9 +13,9 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, average, substitute, symbols_of
-from ..calculus.functions import Expr
 from ..calculus.rational import is_algebraic, tidy
 from ..language.spec import Condition, LimitState
 from .stationarity import linear_part, thermodynamics

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, substitute, symbols_of
-from ..calculus.functions import Expr, Kinked, Step, Total
+from ..calculus.functions import Kinked, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, tidy
 from ..compiler.codegen import Program
 from ..compiler.graph import variable

@@ -6,9 +6,10 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import partial, substitute, symbols_of
-from ..calculus.functions import Expr, Total
+from ..calculus.functions import Total
 from ..calculus.rational import tidy
 from ..calculus.stable import stabilise
 from ..language.spec import Spec

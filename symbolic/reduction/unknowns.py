@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import sympy as sp
+from sympy import Expr
 
 from ..calculus.averages import Gauss, partial, substitute, symbols_of
-from ..calculus.functions import Expr
 from ..calculus.rational import is_algebraic, tidy
 from ..language.spec import Condition
 from .elimination import eliminate

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sympy import Expr
 
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
@@ -17,7 +18,6 @@ from saddlekit.numeric.roots.fixed_point import fixed_point
 from saddlekit.questions.grid import grid_of
 from saddlekit.questions.solving import check_range
 from saddlekit.results.iteration import Iterates, Iteration
-from saddlekit.symbolic.calculus.functions import Expr
 from saddlekit.symbolic.compiler import graph
 from saddlekit.symbolic.compiler.codegen import Program
 from saddlekit.symbolic.compiler.lowering import Lowering

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import sympy as sp
+from sympy import Expr
 
 from saddlekit import files
 from saddlekit.errors import InputError, suggestion
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
-from saddlekit.symbolic.calculus.functions import Expr, Total
+from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.compiler.emit import emit
 from saddlekit.symbolic.language.expressions import Relation
 from saddlekit.symbolic.printing.latex import latex_terms, to_latex

@@ -34,6 +34,10 @@ SETTINGS = (
 )
 SECTIONS = ("parameters", "order", "define", "observables")
 KEYS = (*SETTINGS, *SECTIONS, "identities", "limits", "simulation", "format")
+VARIABLE_KEYS = {
+    "parameters": ("value", "min", "max", "latex", "about"),
+    "order": ("start", "min", "max", "extremum", "latex", "about"),
+}
 
 
 def read(text: str, origin: str = "model") -> Spec:
@@ -96,10 +100,8 @@ class _Reader:
         self.check_names(sections, derived)
 
         self.values = Scope(list(sections["parameters"]), budget=limits.MODEL_SIZE)
-        parameters = {
-            k: self.variable(k, v, "parameters", "value") for k, v in sections["parameters"].items()
-        }
-        order = {k: self.variable(k, v, "order", "start") for k, v in sections["order"].items()}
+        parameters = {k: self.variable(k, v, "parameters") for k, v in sections["parameters"].items()}
+        order = {k: self.variable(k, v, "order") for k, v in sections["order"].items()}
         self.check_defaults(parameters)
         definitions = {
             name: self.source(value, f"{section}.{name}")
@@ -171,10 +173,14 @@ class _Reader:
         if not 1 <= len(sections["order"]) <= limits.ORDER_PARAMETERS:
             raise self.error("order", f"declare from 1 to {limits.ORDER_PARAMETERS} order parameters")
 
-    def variable(self, name: str, entry: Any, section: str, main: str) -> Variable:
-        key = f"{section}.{name}"
+    def variable(self, name: str, entry: Any, section: str) -> Variable:
+        key, main = f"{section}.{name}", VARIABLE_KEYS[section][0]
         table = entry if isinstance(entry, dict) else {main: entry}
-        table = self.table(table, key, (main, "min", "max", "latex", "about"))
+        if section == "parameters" and "extremum" in table:
+            raise self.error(key, "only an order parameter has an extremum; declare it in [order]")
+        table = self.table(table, key, VARIABLE_KEYS[section])
+        if (extremum := table.get("extremum", "")) not in ("min", "max") and "extremum" in table:
+            raise self.error(f"{key}.extremum", f'expected "min" or "max", not {extremum!r:.40}')
         unbounded = {"min": Decimal("-inf"), "max": Decimal("inf"), main: None}
         value, low, high = (
             None
@@ -189,9 +195,8 @@ class _Reader:
         for smaller, larger in ((low, value), (value, high)):
             if smaller is not None and larger is not None and (larger - smaller).is_negative:
                 raise self.error(key, f"its {main} lies outside its bounds")
-        return Variable(
-            name, value, low, high, self.string(table, "latex", key), self.string(table, "about", key)
-        )
+        latex, about = (self.string(table, field, key) for field in ("latex", "about"))
+        return Variable(name, value, low, high, latex, about, extremum)
 
     def check_defaults(self, parameters: dict[str, Variable]) -> None:
         needs = {

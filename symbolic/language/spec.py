@@ -25,6 +25,7 @@ class Variable:
     high: Expr | None = None
     latex: str = ""
     about: str = ""
+    extremum: str = ""  # "min" or "max": the sense in which a stable state is extremal in it, if declared
 
     @cached_property
     def symbol(self) -> Expr:

@@ -9,7 +9,7 @@ import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from saddlekit import InputError, limits
+from saddlekit import InputError, Model, limits
 from saddlekit.symbolic.language.reader import read
 from saddlekit.symbolic.language.setting import setting, substitutions
 
@@ -139,3 +139,15 @@ def test_a_default_follows_a_given_value():
     spec = read(model(a='1\nb = "2*a"\nc = 3'))
     assert substitutions(spec, {}) == {}
     assert substitutions(spec, {"a": 2}) == {sp.Symbol("a"): 2, sp.Symbol("b"): 4}
+
+
+def test_an_order_parameter_may_declare_its_extremum():
+    text = 'free_energy = "m**2 - q**2"\norder = { m = 1, q = { extremum = "max" } }'
+    assert [v.extremum for v in Model.parse(text).spec.order.values()] == ["", "max"]
+    q = sp.Symbol("q")
+    assert Model.from_sympy(-(q**2), {q: {"extremum": "max"}}).spec.order["q"].extremum == "max"
+    for wrong in ('"maximum"', '""', "1", '["min"]'):
+        with pytest.raises(InputError, match=r'order\.q\.extremum: expected "min" or "max"'):
+            Model.parse(text.replace('"max"', wrong))
+    with pytest.raises(InputError, match="only an order parameter"):
+        Model.parse(text + '\nparameters = { a = { extremum = "min" } }')

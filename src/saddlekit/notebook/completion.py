@@ -21,7 +21,6 @@ Choices = dict[str, str]  # each name, and what kind of thing it is
 IDENTIFIER = "saddlekit.names"
 _MAGIC = re.compile(r"\s*(?:[\w.,\s]+=\s*)?%saddle\s(.*)")
 _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'|#.*""")
-_VARIABLE_KEYS = ("min", "max", "latex", "about")
 _EXPRESSIONS = ("x", "y", "where", "peak", "claim", "claims", "extra")  # options that take quantities
 
 
@@ -114,7 +113,7 @@ def _in_command(line: str, namespace: Mapping[str, Any]) -> Choices:
 
 def _in_cell(before: str, body: str) -> Choices:
     from saddlekit.symbolic.language.expressions import FORMS, FUNCTIONS
-    from saddlekit.symbolic.language.reader import KEYS, SECTIONS, SETTINGS
+    from saddlekit.symbolic.language.reader import KEYS, SECTIONS, SETTINGS, VARIABLE_KEYS
     from saddlekit.symbolic.language.spec import THERMODYNAMIC
 
     entries = list(cell.entries(body))
@@ -130,6 +129,8 @@ def _in_cell(before: str, body: str) -> Choices:
     if re.search("[\"']", outside) or above.count('"""') % 2:
         if re.match(r"\s*equilibrium\b", line):
             return _kind("value", ("lowest", "highest"))
+        if re.search(r"\bextremum\s*=\s*.\w*$", line):
+            return _kind("value", ("min", "max"))
         if re.match(r"\s*(inverse_)?temperature\b", line) or section in ("parameters", "order"):
             return _kind("parameter", parameters)
         derived = ("free_energy", *THERMODYNAMIC) if section in ("observables", "identities") else ()
@@ -140,8 +141,7 @@ def _in_cell(before: str, body: str) -> Choices:
     if outside.count("{") > 1:
         return _kind("parameter", parameters)
     if "{" in outside or (headings and len(headings[-1]) > 1):
-        keys = {"parameters": ("value", *_VARIABLE_KEYS), "order": ("start", *_VARIABLE_KEYS)}
-        return _kind("key", (keys | {"identities": ("claim", "at")}).get(section, ()))
+        return _kind("key", {**VARIABLE_KEYS, "identities": ("claim", "at")}.get(section, ()))
     return {} if section or "=" in line else _kind("key", SETTINGS)
 
 

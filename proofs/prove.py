@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.errors import InputError
 from saddlekit.progress import track
 from saddlekit.results.digits import decimal
-from saddlekit.results.verdicts import Verdicts
+from saddlekit.results.point import Solvable
 from saddlekit.symbolic.calculus.averages import Gauss
 
 from .argument import Argument, argue
@@ -23,9 +23,7 @@ from .differences import Differences, derivatives
 from .steps import shown
 from .trials import Effort, Search, Trial, exact_text
 from .verdict import Verdict, listed
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
+from .verdicts import Verdicts
 
 PROOF_SECONDS = 5.0
 SEARCH_SECONDS = 60.0
@@ -37,7 +35,7 @@ MOST_EXAMPLES = 1_000_000
 
 
 def prove(
-    model: Model,
+    model: Solvable,
     values: Mapping[str, Any] | None = None,
     /,
     *,
@@ -103,7 +101,7 @@ def _check_options(seed: Any, examples: Any, time_limit: Any, search_limit: Any)
             raise InputError(f"a time limit is a number of seconds from 0 up, not {limit!r}")
 
 
-def _searches(model: Model, group: list[Claim], effort: Effort) -> Iterator[Search]:
+def _searches(model: Solvable, group: list[Claim], effort: Effort) -> Iterator[Search]:
     """One search for the group, unless one of its claims would spoil it for the rest."""
     share = CROSS_CHECK_SHARE if effort.is_cross_check else 1
     search = Search(model, group, effort._replace(examples=-(-effort.examples // share)))

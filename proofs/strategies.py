@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sympy as sp
 from hypothesis import reject
@@ -19,14 +19,12 @@ from hypothesis import strategies as st
 from sympy import Expr
 
 from saddlekit.errors import InputError, NoAnswer
+from saddlekit.results.point import Solvable
 from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
 from saddlekit.symbolic.language.setting import check_bounds
 from saddlekit.symbolic.language.spec import Spec, Variable
 
 from .claims import Ties, exact_values, ties
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 __all__ = ["parameters", "solutions"]
 
@@ -39,7 +37,7 @@ Choose = Callable[[Sequence[Any]], Any]
 
 
 def parameters(
-    model: Model, at: Mapping[str, Any] | None = None, *, decades: int | None = None
+    model: Solvable, at: Mapping[str, Any] | None = None, *, decades: int | None = None
 ) -> st.SearchStrategy[Values]:
     """Exact values of all the parameters, ready for `model.solve`. They shrink towards the defaults.
 
@@ -50,7 +48,7 @@ def parameters(
 
 
 def solutions(
-    model: Model,
+    model: Solvable,
     at: Mapping[str, Any] | None = None,
     *,
     digits: int = 30,
@@ -65,11 +63,7 @@ def solutions(
         points: Any = []
         with suppress(NoAnswer):
             values = draw(settings)
-            points = (
-                [model.solve(values, digits=digits)]
-                if equilibrium
-                else model.solve(values, digits=digits, all=True)
-            )
+            points = [model.solve(values, digits=digits)] if equilibrium else model.solutions(values, digits)
         found = [point for point in points if point.status == "ok"]
         return _chooser(draw)(found) if found else reject()
 

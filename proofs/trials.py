@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import hypothesis
 import mpmath
@@ -18,6 +18,7 @@ from sympy import Expr
 
 from saddlekit.errors import SaddlekitError
 from saddlekit.results.digits import decimal, exact_decimal
+from saddlekit.results.point import Solvable
 from saddlekit.symbolic.calculus.averages import Gauss
 from saddlekit.symbolic.calculus.functions import H
 from saddlekit.symbolic.language.spec import Spec
@@ -26,9 +27,6 @@ from .claims import Claim, is_outside
 from .deadline import OutOfTime, within
 from .strategies import DECADES, Space, Values
 from .verdict import Counterexample, Evidence
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 DIGITS = 20  # of the margin itself, however small it is
 CONFIRMING_DIGITS = 50
@@ -66,9 +64,9 @@ class Gap(NamedTuple):
         return "not reached" not in self.reason
 
 
-def solve(model: Model, values: Values, digits: int, extra: Mapping[str, Expr], seconds: float) -> Trial:
+def solve(model: Solvable, values: Values, digits: int, extra: Mapping[str, Expr], seconds: float) -> Trial:
     try:
-        found = within(seconds, lambda: list(model.solve(values, digits=digits, all=True, extra=extra)))
+        found = within(seconds, lambda: list(model.solutions(values, digits, extra)))
     except OutOfTime:
         return Trial(values, reason="the solver ran out of time")
     except SaddlekitError as error:
@@ -107,7 +105,7 @@ def exact_text(value: Any, digits: int = 30) -> str:
 class Search:
     """Claims that fix the same parameters share their trials: one solve gives all their margins."""
 
-    def __init__(self, model: Model, claims: Sequence[Claim], effort: Effort) -> None:
+    def __init__(self, model: Solvable, claims: Sequence[Claim], effort: Effort) -> None:
         self.model, self.claims, self.effort = model, claims, effort
         self.seconds = seconds = effort.seconds
         self.needs = {claim.name: (claim.relation.margin, *singular_parts(claim)) for claim in claims}

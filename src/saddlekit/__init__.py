@@ -10,7 +10,7 @@ from saddlekit.errors import InputError, NoAnswer, SaddlekitError
 if TYPE_CHECKING:
     from saddlekit import fields, paper
     from saddlekit.composition.ingredients import Channel, Prior
-    from saddlekit.composition.linear_model import glm
+    from saddlekit.linear_model import glm
     from saddlekit.model import Model, load
     from saddlekit.symbolic.language.writer import H, gauss
 
@@ -37,7 +37,7 @@ _HOME = {
     "Model": "model",
     "Prior": "composition.ingredients",
     "gauss": "symbolic.language.writer",
-    "glm": "composition.linear_model",
+    "glm": "linear_model",
     "load": "model",
 }
 

@@ -3,40 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
 from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sympy import Expr
-
 from saddlekit import files, limits
+from saddlekit.compiled import Extra
 from saddlekit.errors import InputError, suggestion
 from saddlekit.numeric.arithmetic.multiprecision import multiprecision
-from saddlekit.numeric.arithmetic.vanishing import vanishes
 from saddlekit.numeric.equilibrium.solution import Request
 from saddlekit.questions import solving
 from saddlekit.questions.grid import check_digits
-from saddlekit.symbolic.calculus.averages import Gauss
-from saddlekit.symbolic.compiler.extended_systems import Landscape
-from saddlekit.symbolic.compiler.face_systems import Pairs
+from saddlekit.results.points import Points, Sweep, Sweepable
 from saddlekit.symbolic.language.reader import read
-from saddlekit.symbolic.language.setting import parameter_name, setting
-from saddlekit.symbolic.language.spec import Spec
-from saddlekit.symbolic.reduction.problem import Problem
-from saddlekit.symbolic.reduction.stationarity import Derivation
+from saddlekit.symbolic.language.setting import Values, parameter_name
 
 if TYPE_CHECKING:
     from saddlekit.results.diagram import Diagram
     from saddlekit.results.laws import Laws
-    from saddlekit.results.points import Sweep
     from saddlekit.results.transitions import Transitions
 
-Values = Mapping[str, Any] | None
 
-
-class Model:
+class Model(Sweepable):
     """
     >>> model = load("linear_regression")
     >>> round(model.solve(alpha=0.5, sigma=0.1)["mse"], 10)
@@ -45,14 +34,6 @@ class Model:
     Parameters are set by keyword, or by a dict in the last positional place for names like `lambda`.
     A value is a number, or exact text such as "1+1e-40", "1/3" or "sigma".
     """
-
-    def __init__(self, spec: Spec) -> None:
-        self.spec, self.derivation = spec, Derivation(spec)
-        # Compiled equations are kept, and never answers.
-        self.problem = lru_cache(maxsize=32)(lambda fixed: Problem(self.derivation, dict(fixed), vanishes))
-        self.landscape = lru_cache(maxsize=64)(
-            lambda fixed, *options: Landscape(self.problem(fixed), *options)
-        )
 
     @classmethod
     def parse(cls, text: str, origin: str = "model") -> Model:
@@ -86,22 +67,11 @@ class Model:
         )
 
     def _repr_latex_(self) -> str:
-        from saddlekit.notebook.summary import summary_latex
+        from saddlekit.symbolic.printing.summary import summary_latex
 
         return summary_latex(self.spec)
 
-    @property
-    def title(self) -> str:
-        return " ".join(self.spec.title.split())
-
-    def evaluate(self, text: str, values: Values = None) -> float:
-        """An expression in the parameters, at their defaults or the given values."""
-        known = setting(self.spec, values or {}).values
-        return float(
-            self.spec.value(text).xreplace({self.spec.parameters[k].symbol: v for k, v in known.items()})
-        )
-
-    def derive(self, values: Values = None, /, **parameters: Any) -> Any:
+    def derive(self, values: Values | None = None, /, **parameters: Any) -> Any:
         """The stationarity equations and thermodynamic functions, with the given parameters put in."""
         from saddlekit.questions.derive import derive
 
@@ -109,13 +79,13 @@ class Model:
 
     def solve(
         self,
-        values: Values = None,
+        values: Values | None = None,
         /,
         *,
         digits: int | None = None,
         all: bool = False,
         arithmetic: str = "arb",
-        extra: Values = None,
+        extra: Extra = None,
         **parameters: Any,
     ) -> Any:
         """The equilibrium as a `Point`, or with `all` every admissible solution, the best first.
@@ -125,17 +95,20 @@ class Model:
         request = self.request(digits, all, arithmetic)
         return solving.solve(self, _merged(values, parameters), request, self.extras(extra))
 
+    def solutions(self, values: Values, digits: int | None, extra: Extra = None) -> Points:
+        return self.solve(values, digits=digits, all=True, extra=extra)
+
     def sweep(
         self,
         name: str,
         over: Any,
-        values: Values = None,
+        values: Values | None = None,
         /,
         *,
         digits: int | None = None,
         all: bool = False,
         arithmetic: str = "arb",
-        extra: Values = None,
+        extra: Extra = None,
         workers: Any = None,
         **parameters: Any,
     ) -> Sweep:
@@ -150,7 +123,7 @@ class Model:
         name: str,
         start: Any,
         end: Any,
-        values: Values = None,
+        values: Values | None = None,
         /,
         *,
         digits: int | None = None,
@@ -169,7 +142,7 @@ class Model:
         self,
         horizontal: tuple[str, Any, Any],
         vertical: tuple[str, Any, Any],
-        values: Values = None,
+        values: Values | None = None,
         /,
         *,
         digits: int | None = None,
@@ -196,7 +169,7 @@ class Model:
         self,
         name: str,
         point: Any,
-        values: Values = None,
+        values: Values | None = None,
         /,
         *,
         side: str | None = None,
@@ -210,19 +183,19 @@ class Model:
         approach = approach_of(self, parameter_name(self.spec, name), point, side)
         return scaling(self, approach, _merged(values, parameters), self.request(digits, False, arithmetic))
 
-    def iterate(self, values: Values = None, /, **options: Any) -> Any:
+    def iterate(self, values: Values | None = None, /, **options: Any) -> Any:
         """Plain fixed-point iteration of the derived equations, with its trajectory."""
         from saddlekit.questions.iteration import iterate
 
         return iterate(self, values or {}, **options)
 
-    def prove(self, values: Values = None, /, **options: Any) -> Any:
+    def prove(self, values: Values | None = None, /, **options: Any) -> Any:
         """A verdict on each identity."""
         from saddlekit.proofs.prove import prove
 
         return prove(self, values or {}, **options)
 
-    def simulate(self, values: Values = None, /, **options: Any) -> Any:
+    def simulate(self, values: Values | None = None, /, **options: Any) -> Any:
         """Finite-size averages with standard errors, beside the theory."""
         from saddlekit.simulation import simulate
 
@@ -236,31 +209,17 @@ class Model:
         """
         if not find_spec("ipywidgets"):
             raise InputError("explore needs ipywidgets: pip install 'saddlekit[notebook]'")
-        from saddlekit.notebook.explorer import Explorer
+        from saddlekit.explorer.widget import Explorer
 
         values = along[-1] if along and isinstance(along[-1], Mapping) else None
         return Explorer(self, along if values is None else along[:-1], y, _merged(values, parameters))
-
-    @cached_property
-    def has_averages(self) -> bool:
-        return any(expr.has(Gauss) for expr in (self.spec.free_energy, *self.spec.observables.values()))
 
     def request(self, digits: Any, all: bool = False, arithmetic: str = "arb") -> Request:
         multiprecision(arithmetic, 64)  # refuses an unknown name
         return Request(check_digits(digits, self.has_averages), bool(all), arithmetic)
 
-    def expression(self, given: Any, where: str) -> Expr:
-        return given if hasattr(given, "free_symbols") else self.spec.expression(str(given), where)
 
-    def extras(self, extra: Values) -> Pairs:
-        if taken := [
-            name for name in extra or () if name in self.spec.parameters or name in self.spec.quantities
-        ]:
-            raise InputError(f"extra: the model already has a quantity named {taken[0]!r}")
-        return tuple((name, self.expression(given, name)) for name, given in (extra or {}).items())
-
-
-def _merged(values: Values, parameters: dict[str, Any]) -> dict[str, Any]:
+def _merged(values: Values | None, parameters: dict[str, Any]) -> dict[str, Any]:
     if values is not None and not isinstance(values, Mapping):
         raise InputError(f"expected a dict of parameter values, not {values!r:.60}")
     if twice := [name for name in values or () if name in parameters]:

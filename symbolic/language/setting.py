@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import TypeAlias
 
 import mpmath
 import numpy as np
@@ -25,6 +25,11 @@ from ..reduction.faces import is_undefined
 from .sizes import exact
 from .spec import Spec
 from .syntax import canonical
+
+# A number as a user gives it. Text is exact, and may use other parameters: "1+1e-40", "1/3", "sigma".
+Value: TypeAlias = str | int | float | Fraction | Decimal | np.number | mpmath.mpf | Expr
+Values: TypeAlias = Mapping[str, Value]
+Over: TypeAlias = str | Collection[Value]  # a grid: its values, or text like "0.1:3:200"
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,7 @@ def _spelt(name: str) -> str:
     return letter.title() if "CAPITAL" in words else letter
 
 
-def exact_value(spec: Spec, name: str, value: Any) -> Expr:
+def exact_value(spec: Spec, name: str, value: Value) -> Expr:
     """A float means its shortest decimal, and an mpf means itself."""
     if isinstance(value, sp.Expr):
         value = value.xreplace({s: sp.Symbol(parameter_name(spec, s.name)) for s in value.free_symbols})
@@ -72,7 +77,7 @@ def exact_value(spec: Spec, name: str, value: Any) -> Expr:
     raise InputError(f"{name}: expected a finite number or an expression, not {value!r:.60}")
 
 
-def setting(spec: Spec, given: Mapping[str, Any], free: Collection[str] = ()) -> Setting:
+def setting(spec: Spec, given: Values, free: Collection[str] = ()) -> Setting:
     """Parameters in `free` stay symbols."""
     written: dict[str, Expr] = {name: p.value for name, p in spec.parameters.items()}
     for key, value in given.items():
@@ -118,7 +123,7 @@ def setting(spec: Spec, given: Mapping[str, Any], free: Collection[str] = ()) ->
     return Setting(tuple(fixed.items()), numbers, {s.name: v for s, v in known.items()})
 
 
-def substitutions(spec: Spec, given: Mapping[str, Any]) -> dict[Expr, Expr]:
+def substitutions(spec: Spec, given: Values) -> dict[Expr, Expr]:
     """The given values, and the defaults that follow from them. All other parameters stay symbols."""
     settled = {parameter_name(spec, name) for name in given}
     ties = {

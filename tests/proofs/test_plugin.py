@@ -4,7 +4,7 @@ import sys
 
 
 def run_pytest(folder, *args):
-    command = [sys.executable, "-m", "pytest", "-p", "saddlekit.proofs.plugin", "-rA", *args]
+    command = [sys.executable, "-m", "pytest", "-p", "saddlekit.pytest_plugin", "-rA", *args]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 

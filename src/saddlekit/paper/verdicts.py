@@ -12,8 +12,8 @@ import saddlekit
 from saddlekit import files
 from saddlekit.paper.report import Section
 from saddlekit.proofs.calculus import Calculus
+from saddlekit.proofs.verdicts import Verdicts
 from saddlekit.results.table import Table, numeral
-from saddlekit.results.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from saddlekit.model import Model

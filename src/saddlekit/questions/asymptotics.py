@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mpmath
 import numpy as np
@@ -22,12 +22,10 @@ from saddlekit.numeric.scaling import Law, Rung, leading_law
 from saddlekit.progress import track
 from saddlekit.questions.solving import check_range
 from saddlekit.results.laws import Approach, Laws
+from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler.face_systems import SLOPE
 from saddlekit.symbolic.compiler.state import Along
 from saddlekit.symbolic.language.setting import exact_value, setting
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 MOST_DIGITS = 100
 # A ladder is its depth, in units of the digits asked for, and its rungs. Long ones remove logarithms.
@@ -35,7 +33,7 @@ LADDERS = ((1, 4), (2, 4), (4, 4), (4, 14), (16, 4), (16, 24))
 LADDERS_WITH_AVERAGES = LADDERS[:2]
 
 
-def approach_of(model: Model, name: str, point: Any, side: str | None) -> Approach:
+def approach_of(model: Solvable, name: str, point: Any, side: str | None) -> Approach:
     """From "1-", or 1 and "-". The side may be left out at a bound, and "inf" is approached from below."""
     if isinstance(point, str) and (text := point.strip().replace("−", "-"))[-1:] in ("+", "-"):
         point, side = text[:-1], text[-1]
@@ -48,7 +46,7 @@ def approach_of(model: Model, name: str, point: Any, side: str | None) -> Approa
     return Approach(name, value, 1 if side == "+" else -1)
 
 
-def scaling(model: Model, approach: Approach, values: Mapping[str, Any], request: Request) -> Laws:
+def scaling(model: Solvable, approach: Approach, values: Mapping[str, Any], request: Request) -> Laws:
     digits, name, quantities = request.digits or DEFAULT_DIGITS, approach.name, model.spec.quantities
     if digits > MOST_DIGITS:
         raise InputError(f"scaling gives {MOST_DIGITS} digits at most")

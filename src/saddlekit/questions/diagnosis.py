@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,15 +13,13 @@ from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.equilibrium.homotopy import Fate, fates
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
 from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, not_reached
+from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.language.setting import Setting, setting
 
-if TYPE_CHECKING:
-    from saddlekit.model import Model
-
 
 def diagnose(
-    model: Model, landscape: Landscape, chosen: Setting, request: Request, failure: Solution
+    model: Solvable, landscape: Landscape, chosen: Setting, request: Request, failure: Solution
 ) -> list[Solution]:
     if flat := _flat_direction(landscape, chosen):
         return [no_solution(f"the free energy has a flat direction in {flat}, so no solution is isolated")]
@@ -54,7 +51,7 @@ def diagnose(
     return [no_solution(reason)]
 
 
-def _fates(model: Model, chosen: Setting, request: Request) -> Iterator[Fate]:
+def _fates(model: Solvable, chosen: Setting, request: Request) -> Iterator[Fate]:
     try:
         easy = setting(model.spec, {}).values
         target = {k: Fraction(str(v if v.is_Rational else v.evalf(60))) for k, v in chosen.values.items()}

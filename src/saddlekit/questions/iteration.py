@@ -6,7 +6,7 @@ import math
 import numbers
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sympy import Expr
@@ -18,6 +18,7 @@ from saddlekit.numeric.roots.fixed_point import fixed_point
 from saddlekit.questions.grid import grid_of
 from saddlekit.questions.solving import check_range
 from saddlekit.results.iteration import Iterates, Iteration
+from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler import graph
 from saddlekit.symbolic.compiler.codegen import Program
 from saddlekit.symbolic.compiler.lowering import Lowering
@@ -25,14 +26,11 @@ from saddlekit.symbolic.compiler.recurrence import Recurrence
 from saddlekit.symbolic.language.setting import exact_value, parameter_name, setting
 from saddlekit.symbolic.language.syntax import canonical
 
-if TYPE_CHECKING:
-    from saddlekit.model import Model
-
 REFERENCE_DIGITS = 17
 
 
 def iterate(
-    model: Model,
+    model: Solvable,
     values: Mapping[str, Any],
     /,
     *,
@@ -84,7 +82,7 @@ def iterate(
     if over:
         return Iterates(spec, moving[0], columns, run)
     last = {name: float(columns[name][0]) for name in names}
-    solutions = list(model.solve(values, all=True, digits=REFERENCE_DIGITS))
+    solutions = list(model.solutions(values, REFERENCE_DIGITS))
     found = [point for point in solutions if point.answered]
     nearest = min(found, key=lambda point: _distance(point, last, recurrence.order), default=solutions[0])
     return Iteration(spec, run, last, nearest, recurrence.unsolved)
@@ -97,14 +95,14 @@ def _distance(point: Any, last: Mapping[str, float], order: list[str]) -> float:
     return max(gaps)
 
 
-def _below_one(model: Model, option: str, given: Any) -> Fraction:
+def _below_one(model: Solvable, option: str, given: Any) -> Fraction:
     value = exact_value(model.spec, option, given)
     if not value.is_Rational or not 0 <= value < 1:
         raise InputError(f"{option} must be at least 0 and below 1, not {given!s:.40}")
     return Fraction(value.p, value.q)
 
 
-def _given_start(model: Model, start: Mapping[str, Any]) -> dict[Expr, Expr]:
+def _given_start(model: Solvable, start: Mapping[str, Any]) -> dict[Expr, Expr]:
     order, values = model.spec.order, {}
     if not isinstance(start, Mapping):
         raise InputError("start must be a dict of order parameters and their values")

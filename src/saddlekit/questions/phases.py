@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mpmath
 import sympy as sp
@@ -26,6 +26,7 @@ from saddlekit.questions.grid import interval
 from saddlekit.questions.solving import check_range, given_values
 from saddlekit.results.diagram import Diagram
 from saddlekit.results.point import Point
+from saddlekit.results.points import Sweepable
 from saddlekit.results.transitions import Transitions
 from saddlekit.symbolic.calculus.averages import substitute
 from saddlekit.symbolic.calculus.functions import Total
@@ -34,14 +35,11 @@ from saddlekit.symbolic.language.setting import Setting, setting
 from saddlekit.symbolic.printing.text import to_text
 from saddlekit.symbolic.reduction.faces import is_undefined
 
-if TYPE_CHECKING:
-    from saddlekit.model import Model
-
 Range = tuple[str, Any, Any]
 
 
 def critical(
-    model: Model, over: Range, values: Mapping[str, Any], request: Request, where: Any, peak: Any
+    model: Sweepable, over: Range, values: Mapping[str, Any], request: Request, where: Any, peak: Any
 ) -> Transitions:
     name = over[0]
     chosen = setting(model.spec, values, [name])
@@ -71,7 +69,7 @@ def critical(
 
 
 def diagram(
-    model: Model,
+    model: Sweepable,
     first: Range,
     second: Range,
     values: Mapping[str, Any],
@@ -92,7 +90,7 @@ def diagram(
 
 
 def _side(
-    model: Model, chosen: Setting, name: str, start: Any, end: Any
+    model: Sweepable, chosen: Setting, name: str, start: Any, end: Any
 ) -> tuple[Side, tuple[Fraction, Fraction]]:
     ends, parameter = interval(model.spec, name, start, end), model.spec.parameters[name]
     check_range(model, chosen, name, *ends)
@@ -113,7 +111,7 @@ def _side(
     return Side((float(ends[0]), float(ends[1])), (least, most)), ends
 
 
-def _levels(model: Model, given: Any, differentiated: bool) -> list[tuple[Any, bool]]:
+def _levels(model: Sweepable, given: Any, differentiated: bool) -> list[tuple[Any, bool]]:
     """An expression, an equation, or a list of them."""
     entries: Sequence[Any] = [] if given is None else given if isinstance(given, list | tuple) else [given]
     sides = (
@@ -126,7 +124,7 @@ def _levels(model: Model, given: Any, differentiated: bool) -> list[tuple[Any, b
     return [(pair[0] - sum(pair[1:]), differentiated) for pair in parsed]
 
 
-def _point(model: Model, chosen: Setting, kind: str, solution: Solution, request: Request) -> Point:
+def _point(model: Sweepable, chosen: Setting, kind: str, solution: Solution, request: Request) -> Point:
     def part(is_other: bool) -> Solution:
         def own(table: dict[str, Any]) -> dict[str, Any]:
             return {k.removesuffix(OTHER): v for k, v in table.items() if k.endswith(OTHER) == is_other}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,25 +15,22 @@ from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solutio
 from saddlekit.numeric.equilibrium.stability import STATES
 from saddlekit.questions.diagnosis import diagnose
 from saddlekit.questions.grid import Grid, grid_of
-from saddlekit.results.point import Point
-from saddlekit.results.points import Points, Sweep
+from saddlekit.results.point import Point, Solvable
+from saddlekit.results.points import Points, Sweep, Sweepable
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.compiler.lowering import Undefined
 from saddlekit.symbolic.language.setting import Setting, check_bounds, exact_value, setting
 
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
-
-def solve(model: Model, values: Mapping[str, Any], request: Request, extra: Pairs) -> Point | Points:
+def solve(model: Sweepable, values: Mapping[str, Any], request: Request, extra: Pairs) -> Point | Points:
     chosen = setting(model.spec, values)
     solutions = _solutions(model, chosen, request, extra)
     points = [Point(model, solution, given_values(chosen), bool(request.digits)) for solution in solutions]
     return Points(model, _names(model, extra), len(points), points.__getitem__) if request.all else points[0]
 
 
-def _solutions(model: Model, chosen: Setting, request: Request, extra: Pairs) -> list[Solution]:
+def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs) -> list[Solution]:
     try:
         landscape = model.landscape(chosen.fixed, (), extra)
         if not landscape.states:
@@ -51,7 +48,7 @@ def _solutions(model: Model, chosen: Setting, request: Request, extra: Pairs) ->
     )
 
 
-def _names(model: Model, extra: Pairs) -> list[str]:
+def _names(model: Sweepable, extra: Pairs) -> list[str]:
     return list(dict.fromkeys([*model.spec.parameters, *model.spec.quantities, *dict(extra)]))
 
 
@@ -80,7 +77,7 @@ def _quick_solution(landscape: Landscape, answers: Answers, column: int) -> Solu
     return solution
 
 
-def check_range(model: Model, chosen: Setting, name: str, *ends: Fraction) -> None:
+def check_range(model: Solvable, chosen: Setting, name: str, *ends: Fraction) -> None:
     spec = model.spec
     for end in ends:
         moved = {spec.parameters[name].symbol: exact_value(spec, name, end)}
@@ -91,7 +88,7 @@ def check_range(model: Model, chosen: Setting, name: str, *ends: Fraction) -> No
 
 
 def sweep(
-    model: Model,
+    model: Sweepable,
     name: str,
     over: Any,
     values: Mapping[str, Any],
@@ -156,7 +153,7 @@ def sweep(
     )
 
 
-def _regular(model: Model, chosen: Setting, name: str, grid: Grid) -> Any:
+def _regular(model: Sweepable, chosen: Setting, name: str, grid: Grid) -> Any:
     """The points that share one set of equations, in ascending order and each value once."""
     parameter = model.spec.parameters[name]
     special = [float(v) for v in (parameter.low, parameter.high) if v is not None and v.is_number]

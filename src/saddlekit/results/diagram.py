@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.numeric.phase_diagram.plane import RESOLUTION, Line
 from saddlekit.results.base import Result
-from saddlekit.results.point import Point
+from saddlekit.results.point import Point, Solvable
 from saddlekit.results.table import Cell, Numeral, Table
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 
 class Diagram(Result):
@@ -22,7 +19,7 @@ class Diagram(Result):
 
     def __init__(
         self,
-        model: Model,
+        model: Solvable,
         names: tuple[str, str],
         spans: list[tuple[float, float]],
         lines: list[Line],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mpmath
 
@@ -13,11 +13,8 @@ from saddlekit.errors import NoAnswer, suggestion
 from saddlekit.numeric.scaling import Law
 from saddlekit.results.base import Result
 from saddlekit.results.digits import decimal, exact_decimal
-from saddlekit.results.point import UnknownName
+from saddlekit.results.point import Solvable, UnknownName
 from saddlekit.results.table import Numeral, Table
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 FORM = "constant + amplitude·t^exponent·(ln t)^log_power"
 NO_LAW = f"no law of the form {FORM} fits"
@@ -61,7 +58,7 @@ class Laws(Result):
 
     def __init__(
         self,
-        model: Model,
+        model: Solvable,
         approach: Approach,
         laws: dict[str, Law | None],
         limits: dict[str, Any],

@@ -3,21 +3,34 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mpmath
 
+from saddlekit.compiled import Compiled, Extra
 from saddlekit.errors import InputError, NoAnswer, suggestion
+from saddlekit.numeric.equilibrium.solution import Solution
 from saddlekit.results.base import Result
 from saddlekit.results.digits import decimal, error_bound, exact_decimal
+from saddlekit.results.hessian import Hessian, eigenvalues
 from saddlekit.results.table import Numeral, Table
+from saddlekit.symbolic.language.setting import Values
 
-if TYPE_CHECKING:
-    from saddlekit.model import Model
-    from saddlekit.numeric.equilibrium.solution import Solution
-    from saddlekit.results.hessian import Hessian
+
+class Solvable(Compiled, ABC):
+    """A model that can be asked again, as for a solution's Hessian."""
+
+    @abstractmethod
+    def solve(
+        self, values: Values | None = None, /, *, digits: int | None = None, extra: Extra = None
+    ) -> Point: ...
+
+    @abstractmethod
+    def solutions(self, values: Values, digits: int | None, extra: Extra = None) -> Sequence[Point]:
+        """Every admissible solution, the best first."""
 
 
 class Point(Result):
@@ -29,7 +42,7 @@ class Point(Result):
 
     def __init__(
         self,
-        model: Model,
+        model: Solvable,
         solution: Solution,
         given: Mapping[str, Any],
         precise: bool,
@@ -68,9 +81,17 @@ class Point(Result):
 
     def hessian(self, digits: int | None = None) -> Hessian:
         """The eigenvalues of the free energy's second derivatives in the order parameters."""
-        from saddlekit.questions.curvature import hessian
+        if not self.answered or self.limit or self.kind:
+            raise NoAnswer("a Hessian needs a stationary point from solve or sweep")
 
-        return hessian(self, digits)
+        def again(digits: int, extra: Extra) -> Point:
+            found = [p for p in self.model.solutions(self.given, digits, extra) if p.answered and not p.limit]
+            if not found:
+                raise NoAnswer("the solution was not reached at the precision that the Hessian needs")
+            return min(found, key=lambda p: sum(abs(p[x] - self[x]) for x in self.model.spec.order))
+
+        digits = digits or self.digits
+        return Hessian(self, eigenvalues(self.model.derivation, lambda *a: again(*a).values, digits), digits)
 
     @property
     def signature(self) -> tuple[int, int, int]:

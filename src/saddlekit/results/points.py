@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from saddlekit.compiled import Extra
 from saddlekit.errors import suggestion
+from saddlekit.numeric.parallel import Workers
 from saddlekit.results.base import Result
-from saddlekit.results.point import Point, UnknownName, point_table
+from saddlekit.results.point import Point, Solvable, UnknownName, point_table
 from saddlekit.results.table import Table
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
+from saddlekit.symbolic.language.setting import Over, Value, Values
 
 
 class Points(Result, Sequence[Point]):
@@ -24,7 +25,7 @@ class Points(Result, Sequence[Point]):
 
     def __init__(
         self,
-        model: Model,
+        model: Solvable,
         names: Sequence[str],
         count: int,
         point_at: Callable[[int], Point],
@@ -92,7 +93,29 @@ class Points(Result, Sequence[Point]):
         return Table(table.columns, table.rows, " at ".join(filter(None, (self.model.title, setting))), notes)
 
 
+class Sweepable(Solvable):
+    """A model that can be asked along a range, as for the transitions that a plot marks."""
+
+    @abstractmethod
+    def sweep(
+        self,
+        name: str,
+        over: Over,
+        values: Values | None = None,
+        /,
+        *,
+        digits: int | None = None,
+        all: bool = False,
+        extra: Extra = None,
+        workers: Workers = None,
+    ) -> Sweep: ...
+
+    @abstractmethod
+    def critical(self, name: str, start: Value, end: Value, values: Values | None = None, /) -> Points: ...
+
+
 class Sweep(Points):
+    model: Sweepable
     shown_as_plot = True
     display_options: ClassVar[dict[str, Any]] = {"marks": False}
 

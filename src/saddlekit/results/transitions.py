@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.results.point import Point
-from saddlekit.results.points import Points, Sweep
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
+from saddlekit.results.points import Points, Sweep, Sweepable
 
 
 class Transitions(Points, list[Point]):
@@ -17,7 +14,7 @@ class Transitions(Points, list[Point]):
 
     def __init__(
         self,
-        model: Model,
+        model: Sweepable,
         points: list[Point],
         over: str,
         sought: str,

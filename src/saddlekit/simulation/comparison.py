@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import cache
 from itertools import islice
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.parallel import Workers, check_workers
 from saddlekit.numeric.simulation import sampling, statistics
 from saddlekit.numeric.simulation.checkpoint import Checkpoint
+from saddlekit.results.points import Sweepable
 from saddlekit.results.simulation import Simulation
 from saddlekit.results.simulation_estimate import Estimate
 from saddlekit.simulation.declaration import Declaration
@@ -24,9 +25,6 @@ from saddlekit.simulation.message_passing import MessagePassing
 from saddlekit.simulation.places import Places
 from saddlekit.simulation.regression import Canonical, Microcanonical
 from saddlekit.simulation.study import Study
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 MOST_ENTRIES = 400_000_000  # of one design, which then takes 3.2 GB
 MOST_SIZE = 100_000
@@ -38,7 +36,7 @@ ENSEMBLES = {"canonical": Canonical, "microcanonical": Microcanonical}
 
 
 def simulate(
-    model: Model,
+    model: Sweepable,
     values: Mapping[str, Any],
     /,
     *,

@@ -14,10 +14,10 @@ import sympy as sp
 from saddlekit.errors import InputError
 from saddlekit.questions.grid import grid_of
 from saddlekit.questions.solving import check_range
+from saddlekit.results.points import Sweepable
 from saddlekit.symbolic.language.setting import exact_value, parameter_name, setting
 
 if TYPE_CHECKING:
-    from saddlekit.model import Model
     from saddlekit.results.point import Point
 
 MOST_POINTS = 10_000
@@ -27,13 +27,13 @@ MOST_POINTS = 10_000
 class Places:
     """One point, or several along the parameter `over`."""
 
-    model: Model
+    model: Sweepable
     given: tuple[tuple[str, Any], ...]
     over: str | None = None
     grid: tuple[Fraction, ...] = (Fraction(0),)
 
     @classmethod
-    def of(cls, model: Model, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Places:
+    def of(cls, model: Sweepable, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Places:
         """A parameter is swept if its value is a sequence, or text like 0.1:3:20."""
         if not isinstance(values, Mapping):
             raise InputError(f"expected a dict of parameter values, not {values!r:.60}")
@@ -94,9 +94,10 @@ class Places:
             distinct = sorted(set(self.grid))
             for point in self.model.sweep(self.over, distinct, dict(self.given), workers=workers, **options):
                 found.setdefault(point.given[self.over], []).append(point)
+        elif every:
+            found[self.grid[0]] = list(self.model.solutions(self.given, None, extra))
         else:
-            solved = self.model.solve(dict(self.given), **options)
-            found[self.grid[0]] = list(solved) if every else [solved]
+            found[self.grid[0]] = [self.model.solve(self.given, extra=extra)]
         table = np.full((len(self.grid), max(map(len, found.values())), len(keys)), np.nan)
         for row, place in zip(table, self.grid, strict=True):
             row[: len(found[place])] = [

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy as sp
 
+from saddlekit.compiled import Compiled
 from saddlekit.errors import InputError
 from saddlekit.results.plots.figure import new_figure, plain
 from saddlekit.symbolic.printing.latex import label
 
 if TYPE_CHECKING:
-    from saddlekit.model import Model
     from saddlekit.results.point import Point
     from saddlekit.results.points import Sweep
 
@@ -46,7 +46,7 @@ def sweep_columns(sweep: Sweep, texts: Sequence[str]) -> tuple[Sweep, Columns]:
     return again, columns | {text: evaluated(sweep.model, text, columns)[0] for text in texts}
 
 
-def point_columns(model: Model, points: Sequence[Point], names: Sequence[str]) -> Columns:
+def point_columns(model: Compiled, points: Sequence[Point], names: Sequence[str]) -> Columns:
     """With NaN for an expression that the points' own values do not give."""
     stored = [*model.spec.parameters, *model.spec.quantities]
     columns = {name: np.array([p.values.get(name, np.nan) for p in points], float) for name in stored}
@@ -59,7 +59,7 @@ def point_columns(model: Model, points: Sequence[Point], names: Sequence[str]) -
     return columns
 
 
-def evaluated(model: Model, text: str, columns: Mapping[str, np.ndarray]) -> tuple[np.ndarray, bool]:
+def evaluated(model: Compiled, text: str, columns: Mapping[str, np.ndarray]) -> tuple[np.ndarray, bool]:
     """The values, with NaN where they are in doubt, and whether none is."""
     if text in columns:
         return columns[text], True
@@ -99,12 +99,12 @@ def panels(count: int, title: str) -> list[Any]:
     return axes[:count]
 
 
-def title_of(model: Model, settings: Mapping[str, Any]) -> str:
+def title_of(model: Compiled, settings: Mapping[str, Any]) -> str:
     setting = ", ".join(f"{name} = {value!s:.24}" for name, value in settings.items())
     return " at ".join(filter(None, (model.title[:160], setting)))
 
 
-def axis_label(model: Model, *texts: str) -> str:
+def axis_label(model: Compiled, *texts: str) -> str:
     """A label that is one simple fraction takes a slash, since mathtext sets fractions very small."""
     simple = r"^\$\\frac\{([\\\w]+)\}\{([\\\w]+)\}\$$"
     return ", ".join(re.sub(simple, r"$\1/\2$", label(model.spec, text)) for text in texts)

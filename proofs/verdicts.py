@@ -13,7 +13,7 @@ from saddlekit.results.base import Result
 from saddlekit.results.table import Numeral, Table
 
 if TYPE_CHECKING:
-    from saddlekit.proofs.verdict import Verdict
+    from .verdict import Verdict
 
 LONGEST_CELL = 60
 

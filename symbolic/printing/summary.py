@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from saddlekit.symbolic.language.spec import Spec
-from saddlekit.symbolic.printing.latex import symbol_latex, to_latex
-from saddlekit.symbolic.printing.solved_forms import closed_definitions
+from ..language.spec import Spec
+from .latex import symbol_latex, to_latex
+from .solved_forms import closed_definitions
 
 
 def summary_latex(spec: Spec) -> str:

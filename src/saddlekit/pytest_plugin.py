@@ -16,7 +16,7 @@ from saddlekit.errors import SaddlekitError
 
 if TYPE_CHECKING:
     from saddlekit.model import Model
-    from saddlekit.results.verdicts import Verdicts
+    from saddlekit.proofs.verdicts import Verdicts
 
 PLACES = pytest.StashKey[list[Path]]()
 NOT_MODELS = (
@@ -75,7 +75,7 @@ class ModelFile(pytest.File):
         return load(self.path)
 
     def collect(self) -> Iterator[IdentityTest]:
-        from .claims import claims_of
+        from saddlekit.proofs.claims import claims_of
 
         try:
             claims = claims_of(self.model.spec)

@@ -11,15 +11,15 @@ import ipywidgets as widgets
 import numpy as np
 
 from saddlekit.errors import InputError, NoAnswer, SaddlekitError
-from saddlekit.notebook.canvas import Canvas, View
-from saddlekit.notebook.controls import Control, controls, short
-from saddlekit.notebook.turns import Turns
+from saddlekit.explorer.canvas import Canvas, View
+from saddlekit.explorer.controls import Control, controls, short
+from saddlekit.explorer.turns import Turns
 from saddlekit.results.digits import decimal
+from saddlekit.results.points import Sweepable
 from saddlekit.results.table import Cell, Table
 from saddlekit.symbolic.language.setting import parameter_name, setting
 
 if TYPE_CHECKING:
-    from saddlekit.model import Model
     from saddlekit.results.point import Point
     from saddlekit.results.points import Sweep
 
@@ -32,7 +32,7 @@ SHOWN_DIGITS = 8
 class Explorer(widgets.VBox):
     """`sliders[name]` is a parameter's slider. `sweep`, `transitions` and `point` are what is on show."""
 
-    def __init__(self, model: Model, along: Sequence[Any], y: Any, given: Mapping[str, Any]) -> None:
+    def __init__(self, model: Sweepable, along: Sequence[Any], y: Any, given: Mapping[str, Any]) -> None:
         spec = model.spec
         if not spec.parameters:
             raise InputError(f"{spec.origin} has no parameters to explore")
@@ -163,7 +163,7 @@ class Explorer(widgets.VBox):
         return super()._repr_mimebundle_(**keys) | {"image/png": base64.b64encode(self.image.value).decode()}
 
 
-def _plotted(model: Model, y: Any) -> list[str]:
+def _plotted(model: Sweepable, y: Any) -> list[str]:
     spec = model.spec
     if y is None:
         # Many order parameters are mostly conjugates, and then an observable says more.

@@ -1,0 +1,55 @@
+"""What a question or a result needs of a model: its declaration, and its equations as they are compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from typing import TypeAlias
+
+from sympy import Expr
+
+from saddlekit.errors import InputError
+from saddlekit.numeric.arithmetic.vanishing import vanishes
+from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.compiler.extended_systems import Landscape
+from saddlekit.symbolic.compiler.face_systems import Pairs
+from saddlekit.symbolic.language.setting import Values, setting
+from saddlekit.symbolic.language.spec import Spec
+from saddlekit.symbolic.reduction.problem import Problem
+from saddlekit.symbolic.reduction.stationarity import Derivation
+
+Formula: TypeAlias = str | Expr  # an expression in the model's names
+Extra: TypeAlias = Mapping[str, Formula] | None  # further expressions to report, by name
+
+
+class Compiled:
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.derivation = spec, Derivation(spec)
+        # Compiled equations are kept, and never answers.
+        self.problem = lru_cache(maxsize=32)(lambda fixed: Problem(self.derivation, dict(fixed), vanishes))
+        self.landscape = lru_cache(maxsize=64)(
+            lambda fixed, *options: Landscape(self.problem(fixed), *options)
+        )
+
+    @property
+    def title(self) -> str:
+        return self.spec.title
+
+    @cached_property
+    def has_averages(self) -> bool:
+        return any(expr.has(Gauss) for expr in (self.spec.free_energy, *self.spec.observables.values()))
+
+    def evaluate(self, text: str, values: Values | None = None) -> float:
+        """An expression in the parameters, at their defaults or the given values."""
+        known = setting(self.spec, values or {}).values
+        return float(
+            self.spec.value(text).xreplace({self.spec.parameters[k].symbol: v for k, v in known.items()})
+        )
+
+    def expression(self, given: Formula, where: str) -> Expr:
+        return given if isinstance(given, Expr) else self.spec.expression(str(given), where)
+
+    def extras(self, extra: Extra) -> Pairs:
+        if taken := [name for name in extra or () if name in (*self.spec.parameters, *self.spec.quantities)]:
+            raise InputError(f"extra: the model already has a quantity named {taken[0]!r}")
+        return tuple((name, self.expression(given, name)) for name, given in (extra or {}).items())

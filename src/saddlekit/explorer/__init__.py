@@ -1,0 +1,1 @@
+"""`model.explore()`: sliders in a notebook."""

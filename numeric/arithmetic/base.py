@@ -10,16 +10,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..quadrature.adaptive import gauss
+from ..system import Program
 from .running_error import Ball, Function, ball_functions
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.codegen import Program
 
 Array = NDArray[Any]  # of floats, or of multiprecision numbers
 BLOCK = 4096  # columns at a time, so that intermediate values stay in the cache

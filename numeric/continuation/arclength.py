@@ -7,16 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array, apply
 from ..roots.chart import Chart, walls
-from ..roots.newton import linearise, newton
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
+from ..roots.evaluation import Linearisation, linearise
+from ..roots.newton import newton
+from ..system import System
 
 SOFT = 1e-3  # a nonzero bound gives way by this share, so that a curve can saturate at it, or cross it
 TURN = 0.28  # radians a step
@@ -144,10 +143,11 @@ class Track:
         arithmetic, n = self.arithmetic, self.n
         values, radii = arithmetic.enclose(self.system.linearised, x, abs(x) * arithmetic.ball.unit)
         stretch = self.chart(x).stretch(x[: n + 1]).T[:, None, :]
-        slopes, doubts = (part[n:].T.reshape(x.shape[1], n, n + 1) * stretch for part in (values, radii))
+        (residual, slopes), (rounding, doubts) = (Linearisation.of(self.system, p) for p in (values, radii))
+        slopes, doubts = slopes * stretch, doubts * stretch
         border = arithmetic.convert(tangent.T[:, None, :])
         spread = abs(arithmetic.inverse(np.concatenate([slopes, border], axis=1))[:, :, :n])
-        errors = abs(values[:n]) + radii[:n], apply(doubts, abs(tangent))
+        errors = abs(residual) + rounding, apply(doubts, abs(tangent))
         position, direction = (arithmetic.floats(apply(spread, error)) for error in errors)
         return position, direction
 

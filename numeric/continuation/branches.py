@@ -6,18 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Array, square
+from ..arithmetic.base import FLOAT, Array
+from ..effort import effort
+from ..roots.evaluation import enclosed_report, height
+from ..system import System
 from .anchors import Survey
 from .arclength import is_sound
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
-
-SPACING = (0.04, 0.08, 0.35)  # of nodes in the chart, by the depth of the Gaussian averages
 VERTICAL = 1e-9  # a smaller part of a tangent is rounding
 
 
@@ -43,7 +41,11 @@ class Branch:
 
     @cached_property
     def is_admissible(self) -> Array:
-        return (self.signs[self.system.margin_rows] >= 0).all(axis=0) & np.isfinite(self["free_energy"])
+        return (self.signs[self.system.margin_rows] >= 0).all(axis=0) & np.isfinite(self.height)
+
+    @property
+    def height(self) -> Array:
+        return height(self.system, self.reported)
 
     def __getitem__(self, name: str) -> Array:
         return self.reported[self.system.row[name]]
@@ -69,7 +71,7 @@ def branches(face: int, found: Survey, width: float) -> Iterator[Branch]:
     track, n = found.track, found.track.n
     if not found.segments.size:
         return
-    _refine(found, SPACING[track.system.averages], 6 / width)
+    _refine(found, effort(track.system.cost).spacing, 6 / width)
     chart = track.chart(found.x)
     polished, converged, jacobian = track.correct(found.x, chart, found.tangent, 1)
     x: Array = np.where(converged, polished, found.x)
@@ -77,10 +79,10 @@ def branches(face: int, found: Survey, width: float) -> Iterator[Branch]:
     shift, blur = track.uncertainty(x, tangents)
     radii = abs(x) * FLOAT.ball.unit
     radii[: n + 1] += np.fmin(shift, 1e-7) * chart.stretch(x[: n + 1])
-    middle, radius = FLOAT.enclose(track.system.report, x, radii)
-    signs = np.where(np.isnan(middle), np.nan, np.sign(middle) * (abs(middle) > radius))[n * n :]
-    jacobian = square(middle[: n * n])
-    leak = (abs(FLOAT.inverse(jacobian)) * square(radius[: n * n]).swapaxes(1, 2)).sum(axis=(1, 2))
+    middle, radius = enclosed_report(track.system, FLOAT, x, radii)
+    signs = np.sign(middle.values) * (abs(middle.values) > radius.values)
+    jacobian = middle.jacobian
+    leak = (abs(FLOAT.inverse(jacobian)) * radius.jacobian.swapaxes(1, 2)).sum(axis=(1, 2))
     is_clear = (leak < 0.3) & (abs(tangents[n]) > blur[n] + VERTICAL)
     trusted, ends = is_sound(shift, blur), dict(found.ends)
     for whole in _chains(found.segments):
@@ -90,7 +92,7 @@ def branches(face: int, found: Survey, width: float) -> Iterator[Branch]:
         chain = whole[sound[0] : sound[-1] + 1]
         first, last = (ends.get(whole[i], "") if chain[i] == whole[i] else "stuck" for i in (0, -1))
         tangent = _along(tangents[:, chain], found.u[:, chain])
-        rising, reported = np.sign(tangent[n]) * is_clear[chain], middle[n * n :, chain]
+        rising, reported = np.sign(tangent[n]) * is_clear[chain], middle.values[:, chain]
         yield Branch(
             face,
             track.system,

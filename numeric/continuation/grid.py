@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
+from ..effort import effort
 from ..equilibrium.in_floats import Candidates
 from ..roots.distinct import distinct
 from ..roots.newton import NewtonStep, newton
 from ..roots.search import search
+from ..system import System
 from .anchors import Survey, ragged, survey
 from .arclength import Axis, Track
 from .hermite import hermite
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
-
 
 def anchor_count(system: System) -> int:
-    return (32, 12, 5)[system.averages] if len(system.unknowns) == 1 else (11, 7, 4)[system.averages]
+    samples = effort(system.cost).samples
+    return samples * 4 // 9 if len(system.unknowns) == 1 else 3 + samples // 8
 
 
 def candidates(system: System, starts: Array, reach: float) -> Candidates:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mpmath
 import numpy as np
@@ -15,12 +15,9 @@ from ..arithmetic.multiprecision import multiprecision
 from ..arithmetic.place import Place
 from ..equilibrium.solution import DEFAULT_DIGITS, Request, Solution, not_reached
 from ..roots.refinement import Root
+from ..system import GAP, System
 from .arclength import LOGARITHMIC, Axis, Curve, Track
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
-
-GAP = "gap:"
 MOST_RUNGS = 18
 
 
@@ -35,7 +32,7 @@ def descend(system: System, place: Place, y: Array, gap: Fraction, kind: str, *a
         track = Track(system, arithmetic, *axes, LOGARITHMIC, on_wall=min(1e-12, float(start) * 1e-6))
         stops = arithmetic.array([gap, start * 2])
         [curve] = track.follow(
-            x, down, tuple(stops), place.reach(arithmetic) + lost, 100 if system.averages else 400, 30
+            x, down, tuple(stops), place.reach(arithmetic) + lost, 100 if system.cost else 400, 30
         )
         if curve.end == "stuck":
             continue
@@ -65,7 +62,7 @@ def limit(
     digits, kind = request.digits or DEFAULT_DIGITS, request.arithmetic
     ratio, goal = 10 ** max(2, digits // 5), request.goal + 24
     essential = system.unknowns[-len(axes) :]
-    history: dict[str, list[Any]] = {name: [] for name in system.outputs if name not in system.absent}
+    history: dict[str, list[Any]] = {name: [] for name in system.row if name not in system.absent}
     # At a limit of the solution itself, structure on the scale of a small parameter must lie above the rungs.
     hidden = 0.9 * place.moved({GAP: Fraction(1)}).span * (len(axes) == 1)
     gap = Fraction(1, 10 ** math.ceil(max(3, 0.5 - math.log10(place.numbers[GAP]), hidden)))
@@ -92,7 +89,7 @@ def limit(
             return None
         # Once the place is known, a slow quantity gets a few more rungs, and is then left out.
         if len(known) == len(limits) or (known.keys() >= set(essential) and len(history[essential[0]]) > 9):
-            undefined = {name: "it has no limit here" for name in system.outputs if name not in known}
+            undefined = {name: "it has no limit here" for name in system.row if name not in known}
             best, errors = ({name: found[i] for name, found in known.items()} for i in (0, 1))
             return Solution(best, errors, digits, undefined=undefined)
     return not_reached(

@@ -7,19 +7,17 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
 from ..arithmetic.place import Place
 from ..continuation.grid import candidates
+from ..system import Landscape
 from .in_floats import Selection, select
 from .in_multiprecision import Start, settle, starting_inputs
 from .solution import Request, Solution
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
 
 
 @dataclass
@@ -34,7 +32,7 @@ def solve_at(landscape: Landscape, place: Place, request: Request) -> Answers:
     parameters, rounding = (part[:, None] for part in place.column(landscape.inputs, FLOAT))
     with FLOAT.active():
         relative = rounding / abs(parameters)
-    suspect = place.is_extreme and not any(system.averages for system in landscape.systems)
+    suspect = place.is_extreme and not any(system.cost for system in landscape.systems)
     selection = _select(landscape, parameters, relative, place.reach(FLOAT), request, suspect)
     careful = {d.point: settle(landscape, place, d.starts, d.searches, request) for d in selection.doubts}
     return Answers(selection, careful)
@@ -50,7 +48,7 @@ def solve_along(
 ) -> Answers:
     """`values` ascend, and `exact(i)` is the number that the i-th stands for."""
     name = landscape.moving[0]
-    constants, rounding = place.column(landscape.constants, FLOAT)
+    constants, rounding = place.column(landscape.inputs[1:], FLOAT)
     parameters = np.empty((len(landscape.inputs), len(values)))
     parameters[0], parameters[1:] = values, constants[:, None]
     with FLOAT.active():
@@ -67,7 +65,7 @@ def solve_along(
     for point, starts, searches in selection.doubts:
         here = place.moved({name: exact(point)})
         # Where float64 finds nothing at ordinary values, a costly search would find nothing either.
-        is_cheap = all(len(system.unknowns) <= 1 and not system.averages for system in landscape.systems)
+        is_cheap = all(len(system.unknowns) <= 1 and not system.cost for system in landscape.systems)
         tasks.append((here, starts, searches and bool(starts or is_cheap or here.is_extreme)))
     work = partial(_settle, landscape, request)
     with closing(parallel_map(work, tasks, workers=workers, description="solving")) as settled:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from ..arithmetic.base import FLOAT, Arithmetic, Array
 from ..arithmetic.multiprecision import multiprecision
 from ..arithmetic.place import Place
 from ..continuation.arclength import LOGARITHMIC, Curve, Track
-from ..continuation.limits import GAP, descend
+from ..continuation.limits import descend
+from ..roots.evaluation import height, reported
 from ..roots.search import search
-from .in_multiprecision import Start, by_face, starting_inputs
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
-    from saddlekit.symbolic.compiler.system import System
+from ..system import GAP, STEP, Landscape, System
+from .in_multiprecision import Start, starting_inputs
 
 MOST_FOLLOWED = 3
 
@@ -28,16 +26,20 @@ class Fate(NamedTuple):
 
     vanishing: list[str]
     diverging: list[str]
-    order: Array
+    order: Array | None
     arithmetic: Arithmetic
     is_stuck: bool
 
     def starts(self, landscape: Landscape, place: Place) -> list[Start]:
+        if self.order is None:
+            return []
         inputs = np.concatenate(
             [self.arithmetic.array(self.order), place.column(landscape.inputs, self.arithmetic)[0]]
         )
-        unknowns = self.arithmetic.run(landscape.coordinates, inputs[:, None])[:, 0]
-        return list(enumerate(by_face(landscape, unknowns)))
+        faces = range(len(landscape.systems))
+        return [
+            (face, self.arithmetic.run(landscape.coordinates(face), inputs[:, None])[:, 0]) for face in faces
+        ]
 
 
 def fates(landscape: Landscape, easy: Place, hard: Place, kind: str) -> Iterator[Fate]:
@@ -46,23 +48,23 @@ def fates(landscape: Landscape, easy: Place, hard: Place, kind: str) -> Iterator
     for face, start in enumerate(
         starting_inputs(landscape, FLOAT, easy.column(landscape.inputs, FLOAT)[0][:, None])
     ):
-        system = landscape.outline(face)
+        system = landscape.systems[face]
         x = search(system, FLOAT, start, easy.reach(FLOAT))[0]
         n = len(system.unknowns)
-        values = FLOAT.run(system.report, x)[n * n :]
+        values = reported(system, FLOAT, x)
         for i in np.flatnonzero((values[system.margin_rows] > 0).all(axis=0) & (n > 0)):
-            found.append((landscape.sign * values[system.row["free_energy"], i], face, x[:n, i]))
-    steps = {f"step:{name}": easy.numbers[name] - hard.numbers[name] for name in landscape.moving}
+            found.append((height(system, values)[i], face, x[:n, i]))
+    steps = {STEP + name: easy.numbers[name] - hard.numbers[name] for name in landscape.moving}
     for _, face, y in sorted(found, key=lambda item: item[0])[:MOST_FOLLOWED]:
         yield _fate(landscape, face, y, hard.moved({**steps, GAP: Fraction(1)}), kind)
 
 
 def _fate(landscape: Landscape, face: int, y: Array, place: Place, kind: str) -> Fate:
     system, n = landscape.homotopy(face), len(y)
-    lost = 40 + (round(1.5 * place.span) if system.averages else place.height)
+    lost = 40 + (round(1.5 * place.span) if system.cost else place.height)
     arithmetic = multiprecision(kind, 32 * (5 + lost // 8))
     end = Fraction(1, 2**lost)
-    if not system.averages:
+    if not system.cost:
         return _read(landscape, system, descend(system, place, y, end, kind), arithmetic)
     # Multiprecision is slow here, so it takes only the part of the way that float64 cannot.
     x = np.concatenate([y, place.column(system.parameters, FLOAT)[0]])[:, None]
@@ -70,7 +72,7 @@ def _fate(landscape: Landscape, face: int, y: Array, place: Place, kind: str) ->
     [curve] = Track(system, FLOAT, LOGARITHMIC).follow(x, down, (float(end), 2), place.reach(FLOAT), 100)
     fate = _read(landscape, system, curve, FLOAT)
     last = curve.x[max(len(curve.x) - 4, 0)]
-    if fate.is_stuck and system.averages == 1 and last[n] < 0.01:
+    if fate.is_stuck and system.cost == 1 and last[n] < 0.01:
         further = descend(system, place.moved({GAP: Fraction(last[n])}), last[:n], end, kind)
         return _read(
             landscape, system, Curve(curve.x[:1] + further.x, further.tangents, further.end), arithmetic
@@ -79,9 +81,8 @@ def _fate(landscape: Landscape, face: int, y: Array, place: Place, kind: str) ->
 
 
 def _read(landscape: Landscape, system: System, curve: Curve, arithmetic: Arithmetic) -> Fate:
-    n = len(system.unknowns)
     path = arithmetic.convert(np.array([curve.x[i] for i in (0, max(len(curve.x) - 2, 0), -1)]).T)
-    values = arithmetic.run(system.report, path)[n * n :]
+    values = reported(system, arithmetic, path)
     with arithmetic.active():
         first, before, last = arithmetic.log2(values).T
         runs = (abs(last - before) > 0.05) & (abs(last - first) > 10) & (curve.end != "turned")

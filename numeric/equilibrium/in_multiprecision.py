@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cmp_to_key
-from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import mpmath
 import numpy as np
@@ -13,17 +12,16 @@ import numpy as np
 from ..arithmetic.base import FLOAT, Arithmetic, Array
 from ..arithmetic.multiprecision import multiprecision, to_mpf
 from ..arithmetic.place import Place
+from ..effort import effort
 from ..roots.refinement import Root
 from ..roots.search import search
+from ..system import Landscape
+from .ranking import STATES, best_first, states
 from .solution import Request, Solution, finish, no_solution, not_reached
-from .stability import STATES, states
+from .stability import are_stable
 from .symmetry import are_images
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
-
 Start = tuple[int, Array]  # a face, and values of its unknowns
-SEARCH_BITS = (60_000, 500, 0)  # the most for a search, by the depth of the Gaussian averages
 FLAT = "the solutions are not isolated: the free energy has a flat direction, so fix one order parameter"
 
 
@@ -34,13 +32,14 @@ class _Found(NamedTuple):
 
 def starting_inputs(landscape: Landscape, arithmetic: Arithmetic, parameters: Array) -> list[Array]:
     """For each face, the model's own start above the parameters in each column."""
-    start = arithmetic.run(landscape.start, parameters)[len(landscape.order) :]
-    return [np.vstack([unknowns, parameters]) for unknowns in by_face(landscape, start)]
-
-
-def by_face(landscape: Landscape, unknowns: Array) -> list[Array]:
-    ends = [0, *accumulate(len(state.unknowns) for state in landscape.states)]
-    return [unknowns[start:end] for start, end in pairwise(ends)]
+    inputs = np.vstack([arithmetic.run(landscape.start, parameters), parameters])
+    faces = range(len(landscape.systems))
+    starts = (arithmetic.run(landscape.coordinates(face), inputs) for face in faces)
+    # A start on a singular bound has no coordinates.
+    return [
+        np.vstack([arithmetic.convert(np.where(arithmetic.log2(y) < np.inf, y, 1)), parameters])
+        for y in starts
+    ]
 
 
 def settle(
@@ -49,7 +48,7 @@ def settle(
     """The equilibrium, or all admissible solutions. With `searches`, look beyond the given starts."""
     # Many rivals are compared first, at a low precision, so that only the winner pays for its digits.
     bits = request.bits if len(starts) == 1 or request.all else min(request.bits, 96)
-    bits += 16 * any(system.averages > 1 for system in landscape.systems)  # a second try would cost far more
+    bits += 16 * any(system.cost > 1 for system in landscape.systems)  # a second try would cost far more
     if not searches and any(start.dtype == object for _, start in starts):  # float64 could not hold these
         bits += 6 * place.height
     if searches:
@@ -60,11 +59,7 @@ def settle(
     for face, start in starts:
         root = Root(landscape.systems[face], place, start, request.arithmetic, request.goal)
         is_located = root.locate(bits)
-        if (
-            not searches
-            and (root.status != "regular" or root.attempts > 1)
-            and SEARCH_BITS[root.system.averages]
-        ):
+        if not searches and (root.status != "regular" or root.attempts > 1) and root.effort.search_bits:
             return settle(landscape, place, starts, True, request)  # a hard solution may hide a close one
         if root.status == "unresolved":
             return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
@@ -80,28 +75,25 @@ def settle(
         found = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
         return [no_solution(found if broken else "no stationary point was found within the bounds")]
 
-    ranked, ties = _ranked(landscape, place, admissible, request.all)
+    ranked, ties = _ranked(landscape, place, admissible)
     if any(root.status == "flat" for _, root in ranked[:ties]):
         return [not_reached(FLAT)]
     ranked = ranked if request.all else ranked[:1]
-    solutions = [finish(root, request, [*landscape.order, "free_energy"]) for _, root in ranked]
-    is_limit = np.array([bool(landscape.states[face].face.limit) for face, _ in ranked])
-    labels = [0]
-    if len(ranked) > 1:
-        values = np.array([root.middle[: len(landscape.names)] for _, root in ranked], dtype=float).T
-        labels = states(
-            landscape, values, np.zeros(len(ranked), int), np.arange(len(ranked)) < ties, is_limit
-        )
+    essential = [*landscape.order, *(landscape.potential or ())[:1]]
+    solutions = [finish(root, request, essential) for _, root in ranked]
+    values = np.array([root.middle[: len(landscape.names)] for _, root in ranked], dtype=float).T
+    is_best, faces = np.arange(len(ranked)) < ties, np.array([face for face, _ in ranked])
+    labels = states(is_best, are_stable(landscape, values, 0 * faces, is_best, faces))
     for solution, (face, root), label in zip(solutions, ranked, labels, strict=True):
-        solution.unknowns = face, list(map(to_mpf, root.y))
-        solution.state, solution.limit = STATES[label], landscape.states[face].face.limit
+        solution.unknowns = face, np.array([*map(to_mpf, root.y)], object)
+        solution.state, solution.limit = STATES[label], landscape.systems[face].limit
     return solutions
 
 
 def _is_repeat(landscape: Landscape, one: _Found, other: _Found) -> bool:
     if one.face == other.face:
         return one.root.coincides(other.root)
-    if any(landscape.states[face].face.limit for face, _ in (one, other)):
+    if any(landscape.systems[face].limit for face, _ in (one, other)):
         return False
     # A solution may happen to lie where two faces meet.
     rows = [landscape.names.index(name) for name in landscape.order]
@@ -121,19 +113,19 @@ def _deep_search(
     starts, needed = [], 3 * place.height
     for face, system in enumerate(landscape.systems):
         given = [(face, FLOAT.convert(y)) for i, y in known if i == face]
-        n, most = len(system.unknowns), SEARCH_BITS[system.averages]
-        if n and (not most or (n > 1 and system.averages and given) or n > 12):
+        n, most = len(system.unknowns), effort(system.cost).search_bits
+        if n and (not most or (n > 1 and system.cost and given) or n > 12):
             starts += given
             continue
-        first = (160 + 6 * place.height) // (2 if system.averages else 1)
-        for bits in (first, 8 * first, 64 * first)[: 3 if n == 1 and not system.averages else 1]:
+        first = (160 + 6 * place.height) // (2 if system.cost else 1)
+        for bits in (first, 8 * first, 64 * first)[: 3 if n == 1 and not system.cost else 1]:
             arithmetic = multiprecision(kind, min(bits, most or bits) // 32 * 32)
             x = starting_inputs(
                 landscape, arithmetic, place.column(landscape.inputs, arithmetic)[0][:, None]
             )[face]
             # Far samples are the costliest of all with averages, whose features narrow with them.
             reach = min(
-                place.reach(arithmetic), place.reach(FLOAT) + place.height if system.averages else math.inf
+                place.reach(arithmetic), place.reach(FLOAT) + place.height if system.cost else math.inf
             )
             found, _, blind = search(system, arithmetic, x, reach)
             needed = max(needed, arithmetic.bits * (bits > first))
@@ -145,11 +137,11 @@ def _deep_search(
     return starts, needed
 
 
-def _ranked(landscape: Landscape, place: Place, found: list[_Found], fully: bool) -> tuple[list[_Found], int]:
+def _ranked(landscape: Landscape, place: Place, found: list[_Found]) -> tuple[list[_Found], int]:
     """From best to worst, and how many tie for the best. Of those, the nearest to the model's start leads."""
-    if len(found) == 1:
-        return found, 1
-    row = landscape.names.index("free_energy")
+    if len(found) == 1 or not landscape.potential:
+        return found, len(found)
+    row, sign = landscape.names.index(landscape.potential.name), landscape.potential.sign
     rows = [landscape.names.index(name) for name in landscape.order]
 
     def order_of(root: Root) -> Array:
@@ -161,7 +153,7 @@ def _ranked(landscape: Landscape, place: Place, found: list[_Found], fully: bool
             gap = mpmath.fsub(to_mpf(a.middle[row]), to_mpf(b.middle[row]), prec=64)
             error = max(a.error[row], b.error[row])
             if gap and mpmath.mag(gap) > error + 4:
-                return landscape.sign * (1 if gap > 0 else -1)
+                return sign * (1 if gap > 0 else -1)
             if error == -math.inf or are_images(landscape, order_of(a), order_of(b))[0]:
                 return 0
             lack = max(a.lack_for_zero(error), b.lack_for_zero(error))
@@ -170,8 +162,8 @@ def _ranked(landscape: Landscape, place: Place, found: list[_Found], fully: bool
                 return 0
 
     best = min(found, key=cmp_to_key(compare))
-    ties = [item for item in found if item is best or compare(item, best) == 0]
-    start = FLOAT.run(landscape.start, place.column(landscape.inputs, FLOAT)[0][:, None])[: len(rows)]
-    ties.sort(key=lambda item: (((order_of(item.root) - start) ** 2).sum(), -order_of(item.root)[0, 0]))
-    rest = [item for item in found if not any(item is tie for tie in ties)] if fully else []
-    return ties + sorted(rest, key=lambda item: landscape.sign * to_mpf(item.root.middle[row])), len(ties)
+    is_best = np.array([item is best or compare(item, best) == 0 for item in found])
+    heights = np.argsort(np.argsort([sign * to_mpf(root.middle[row]) for _, root in found], kind="stable"))
+    order, inputs = np.hstack([order_of(root) for _, root in found]), place.column(landscape.inputs, FLOAT)[0]
+    ranking = best_first(landscape, 0 * heights, heights, is_best, order, inputs[:, None])
+    return [found[i] for i in ranking], int(is_best.sum())

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import mpmath
 
+from ..arithmetic.base import Array
 from ..arithmetic.multiprecision import to_mpf
 from ..roots.refinement import Root
 
@@ -37,14 +37,14 @@ class Request:
 class Solution:
     """A name without a value is in `undefined`, with the reason. Without status "ok" there are no values."""
 
-    values: dict[str, Any] = field(default_factory=dict)
-    errors: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, float | mpmath.mpf] = field(default_factory=dict)
+    errors: dict[str, float | mpmath.mpf] = field(default_factory=dict)
     digits: int = 0
     certified: bool = False
     state: str = ""  # equilibrium, metastable or unstable
     limit: str = ""  # the name of a limiting state
     undefined: dict[str, str] = field(default_factory=dict)
-    unknowns: tuple[int, list[Any]] | None = None  # the face and the solver's own unknowns, to go on from
+    unknowns: tuple[int, Array] | None = None  # the face and the solver's own unknowns, to go on from
     status: str = "ok"
     reason: str = ""
 
@@ -73,7 +73,7 @@ def rounded_solution(names: Sequence[str], values: Sequence[float], errors: Sequ
 def finish(root: Root, request: Request, essential: Sequence[str]) -> Solution:
     """Bring every output to its digits. There is no answer unless the essential ones get there."""
     system, goal = root.system, request.goal
-    root.settle(range(len(system.outputs)), goal)
+    root.settle(range(len(system.row)), goal)
     solution = Solution(digits=request.digits or DEFAULT_DIGITS)
     for name, row in system.row.items():
         if name in system.absent and math.isinf(system.absent[name]):

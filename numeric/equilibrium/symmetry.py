@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..arithmetic.base import Array
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
+from ..system import Landscape
 
 MOST_TRIED = 24
 
@@ -22,7 +18,7 @@ def are_images(landscape: Landscape, a: Array, b: Array) -> Array:
             break
         first = untried.argmax()
         untried[first] = False
-        if (image := _image(a[:, first], b[:, first])) and landscape.problem.is_symmetry(image):
+        if (image := _image(a[:, first], b[:, first])) and landscape.is_symmetry(image):
             signs, places = np.array(image).T
             related |= _close(a, signs[:, None] * b[places]).all(axis=0)
             untried &= ~related

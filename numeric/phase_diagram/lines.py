@@ -13,12 +13,13 @@ from ..arithmetic.base import FLOAT, Array
 from ..continuation.anchors import Survey
 from ..continuation.arclength import Curve, Track
 from ..continuation.branches import nearest_segment
-from ..continuation.limits import GAP, limit
+from ..continuation.limits import limit
 from ..equilibrium.in_multiprecision import starting_inputs
+from ..equilibrium.ranking import EQUILIBRIUM, ceiling
 from ..equilibrium.solution import Request, Solution
-from ..equilibrium.stability import EQUILIBRIUM
-from ..roots.newton import linearise
+from ..roots.evaluation import height, linearise, reported
 from ..roots.search import search
+from ..system import GAP
 from ..transitions.event import BIFURCATIONS
 from .plane import RESOLUTION, Line, Plane, Seed
 
@@ -79,11 +80,11 @@ class Trace:
                     x[:, i + is_out[i + 1]] = point[:, 0]
 
     def reported(self, x: Array) -> Array:
-        return FLOAT.run(self.system.report, x)[self.n**2 :]
+        return reported(self.system, FLOAT, x)
 
     def gaps(self, x: Array) -> Array:
         """Between the order parameters of two coexisting states."""
-        if self.recipe[0] != "coexistence" or self.landscape.states[self.recipe[2]].face.limit:
+        if self.recipe[0] != "coexistence" or self.landscape.systems[self.recipe[2]].limit:
             return np.empty((0, x.shape[1]))
         values, row = self.reported(x), self.system.row
         first, second = (values[[row[name + mark] for name in self.landscape.order]] for mark in ("", "'"))
@@ -170,7 +171,7 @@ class Trace:
     def lines(self, corners: Array) -> Iterator[Line]:
         """The stretches that are admissible, accurate and in the plane, each of one kind."""
         values, system = self.reported(self.x), self.system
-        f = self.landscape.sign * values[system.row["free_energy"]]
+        f = height(system, values)
         stands = (values[system.margin_rows] > -1e-9).all(axis=0) & np.isfinite(f)
         stands &= (abs(self.plane.shares(self.points) - 0.5) < 0.5 + 1e-9).all(axis=0)
         gaps = self.gaps(self.x)
@@ -204,7 +205,7 @@ class Trace:
 
     def is_best(self, nodes: Array) -> Array:
         """Whether no other solution has a better free energy."""
-        f = self.landscape.sign * self.reported(self.x[:, nodes])[self.system.row["free_energy"]]
+        f = height(self.system, self.reported(self.x[:, nodes]))
         return f <= _lowest(self.plane, self.points[:, nodes]) + 1e-11 * (abs(f) + 0.01)
 
     def has_corner(self, node: int, corners: Array) -> bool:
@@ -241,7 +242,7 @@ def _lowest(plane: Plane, points: Array) -> Array:
     for face, starts in enumerate(starting_inputs(landscape, FLOAT, parameters) if points.size else ()):
         system = landscape.outline(face)
         x, owner, _ = search(system, FLOAT, starts, plane.place.reach(FLOAT))
-        values = FLOAT.run(system.report, x)[len(system.unknowns) ** 2 :]
-        inside = (values[system.margin_rows] >= 0).all(axis=0)
-        np.fmin.at(lowest, owner[inside], landscape.sign * values[system.row["free_energy"], inside])
+        values = reported(system, FLOAT, x)
+        inside = np.all(values[system.margin_rows] >= 0, axis=0)
+        lowest = np.fmin(lowest, ceiling(owner, height(system, values), inside, len(lowest)))
     return lowest

@@ -12,8 +12,8 @@ import numpy as np
 from saddlekit.progress import track as progress
 
 from ..arithmetic.base import FLOAT, Array
+from ..equilibrium.ranking import EQUILIBRIUM
 from ..equilibrium.solution import Request, Solution
-from ..equilibrium.stability import EQUILIBRIUM
 from ..parallel import parallel_map
 from ..transitions import detection as events
 from ..transitions.bifurcation_diagram import Atlas

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
+from ..system import System
+from .evaluation import Bounds, bounds
 
 
 class Chart:
@@ -64,12 +63,10 @@ class Chart:
         return slope / self.gain
 
 
-def walls(system: System, arithmetic: Arithmetic, x: Array, steady: bool = False) -> tuple[Array, Array]:
+def walls(system: System, arithmetic: Arithmetic, x: Array, steady: bool = False) -> Bounds:
     """The bounds on the unknowns in each column. Zero is one for a split unknown, on the side where it is."""
-    n = len(system.unknowns)
-    bounds = arithmetic.run(system.steady_bounds if steady else system.bounds, x)
-    low, high = bounds[:n], bounds[n:]
+    low, high = bounds(system, arithmetic, x, steady)
     for i in system.split:
         low[i] = np.where((x[i] > 0) & (low[i] < 0), 0, low[i])
         high[i] = np.where((x[i] < 0) & (high[i] > 0), 0, high[i])
-    return arithmetic.convert(low), arithmetic.convert(high)
+    return Bounds(arithmetic.convert(low), arithmetic.convert(high))

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
+from ..system import System
 
 
 def distinct(system: System, arithmetic: Arithmetic, x: Array, owner: Array) -> tuple[Array, Array]:
@@ -32,12 +28,7 @@ def coincide(system: System, arithmetic: Arithmetic, a: Array, b: Array, bits: f
         return np.ones(a.shape[1], bool)
     size = abs(a[:n]) + abs(b[:n])
     # A component that is zero carries the rounding of the equations.
-    loose = [i for i in range(n) if not _keeps_sign(system, i)]
+    loose = [i for i in range(n) if i not in system.signed]
     size[loose] += (1 + size.max(axis=0)) * arithmetic.ball.unit * 2 ** (3 * arithmetic.bits // 4)
     apart = arithmetic.log2((a[:n] - b[:n]) / (size + arithmetic.ball.floor))
-    return (apart < -(bits or 0.45 * (arithmetic.bits if n == 1 else 53))).all(axis=0)
-
-
-def _keeps_sign(system: System, i: int) -> bool:
-    bounds = system.ranges.get(system.unknowns[i])
-    return bool(bounds and (bounds.split or any(b.op == "const" and b.data == 0 for b in bounds.lows)))
+    return np.all(apart < -(bits or 0.45 * (arithmetic.bits if n == 1 else 53)), axis=0)

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.codegen import Program
+from ..system import Program
 
 # Why the iteration stopped. None of these says that it reached a solution.
 SETTLED, STEP_LIMIT, BROKE_DOWN = "settled", "step_limit", "broke_down"
@@ -32,7 +30,7 @@ def fixed_point(step: Program, start: Array, parameters: Array, most: int, toler
     before = start
     for done in range(most):
         new = FLOAT.run(step, inputs)
-        broken = ~np.isfinite(new).all(axis=0)
+        broken = ~np.all(np.isfinite(new), axis=0)
         new[:, broken] = before[:, broken]
         before = inputs[:size].copy()
         with FLOAT.active():

@@ -5,14 +5,13 @@ In Arb, for equations in closed form, it is a proof. In the other arithmetics it
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic.base import Arithmetic, Array, apply, square
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
+from ..arithmetic.base import Arithmetic, Array, apply
+from ..system import System
+from .evaluation import enclosed_report
 
 
 class Enclosure(NamedTuple):
@@ -28,7 +27,8 @@ def krawczyk(system: System, arithmetic: Arithmetic, x: Array, rounding: Array, 
     box = np.empty(x.shape, x.dtype)
     box[:n], box[n:] = 0 * unit, rounding
     if n == 0:
-        return Enclosure(np.ones(x.shape[1], bool), box, *arithmetic.enclose(system.report, x, box))
+        middle, radius = enclosed_report(system, arithmetic, x, box)
+        return Enclosure(np.ones(x.shape[1], bool), box, middle.values, radius.values)
     residual, doubt = arithmetic.enclose(system.residual, x, box)
     inverse = arithmetic.inverse(jacobian[:, :, :n])
     shift = abs(apply(inverse, residual)) + apply(abs(inverse), doubt)
@@ -36,10 +36,10 @@ def krawczyk(system: System, arithmetic: Arithmetic, x: Array, rounding: Array, 
     # A second try widens the sides that are too thin beside the others.
     for _ in range(1 if arithmetic.dtype is float or n == 1 else 2):
         box[:n] = arithmetic.convert(1.25 * needed)
-        middle, radius = arithmetic.enclose(system.report, x, box)
-        leak = abs(np.eye(n) - inverse @ square(middle[: n * n])) + abs(inverse) @ square(radius[: n * n])
+        middle, radius = enclosed_report(system, arithmetic, x, box)
+        leak = abs(np.eye(n) - inverse @ middle.jacobian) + abs(inverse) @ radius.jacobian
         needed = shift + apply(leak, box[:n])
         if (holds := (needed < box[:n]).all(axis=0)).all():
             break
         needed = np.maximum(2 * needed, box[:n])
-    return Enclosure(holds, box, middle[n * n :], radius[n * n :])
+    return Enclosure(holds, box, middle.values, radius.values)

@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
+from ..effort import effort
+from ..system import System
 from .chart import Chart, walls
 from .distinct import distinct
-from .newton import NewtonStep, Step, linearise, newton
+from .evaluation import linearise
+from .newton import NewtonStep, Step, newton
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
-
-STARTS = (48, 24, 8)  # in each round, for two unknowns, by the depth of the Gaussian averages
-ROUNDS = (4, 3, 2)
 MOST_IMAGES = 200  # at one point
 
 
 def multistart(system: System, arithmetic: Arithmetic, x: Array, reach: float) -> tuple[Array, Array, Array]:
-    n, depth = len(system.unknowns), system.averages
-    count = STARTS[depth] * min(n + 2, 10) // (4 if arithmetic.dtype is float else 12)
+    n, work = len(system.unknowns), effort(system.cost)
+    count = work.starts * min(n + 2, 10) // (4 if arithmetic.dtype is float else 12)
     random = np.random.default_rng(0)
     roots, owner = x[:, :0], np.arange(0)
     active = blind = np.arange(x.shape[1])
-    for attempt in range(ROUNDS[depth]):
+    for attempt in range(work.rounds):
         column = np.repeat(active, count)
         starts, bounds = _starts(system, arithmetic, x[:, column], count, reach, random)
         inside = ((x[:n, column] > bounds[0]) & (x[:n, column] < bounds[1])).all(axis=0)
@@ -60,11 +56,11 @@ def multistart(system: System, arithmetic: Arithmetic, x: Array, reach: float) -
 def _with_images(system: System, arithmetic: Arithmetic, roots: Array, owner: Array) -> tuple[Array, Array]:
     """Add the solutions that differ from known ones by signs and places, as a symmetry would have it."""
     n, rows = len(system.unknowns), np.arange(len(system.unknowns))
-    moves = [
+    moves: list[tuple[Array, Array | int]] = [
         (rows, -1),
         (rows[::-1], 1),
         (np.roll(rows, 1), 1),
-        ([1, 0, *rows[2:]], 1),
+        (np.array([1, 0, *rows[2:]]), 1),
         (rows, np.where(rows, 1, -1)),
     ]
     for _ in range(2 * n):
@@ -110,7 +106,7 @@ def _starts(
 
 
 def _is_inside(system: System, arithmetic: Arithmetic, x: Array) -> Array:
-    return (arithmetic.run(system.domain, x) > 0).all(axis=0)
+    return np.all(arithmetic.run(system.domain, x) > 0, axis=0)
 
 
 def _drawn_in(system: System, arithmetic: Arithmetic, starts: Array, centre: Array) -> Array:

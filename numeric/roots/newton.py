@@ -3,31 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
+from ..system import System
+from .evaluation import linearise
 
 Step = Callable[[Array, Array], Array]  # from the points and their columns in the batch
 Walls = tuple[Array, Array]
-
-
-def linearise(
-    system: System, arithmetic: Arithmetic, x: Array, deflated: bool = False
-) -> tuple[Array, Array]:
-    """The residuals and the Jacobian. Deflation gives the Newton step of residual/y for each split unknown y,
-    so that the solution at zero, which belongs to another system, does not attract.
-    """
-    n = len(system.unknowns)
-    values = arithmetic.run(system.linearised, x)
-    residual, jacobian = values[:n], values[n:].T.reshape(x.shape[1], n, n + system.moving)
-    for i in system.split if deflated else ():
-        jacobian[:, i, i] -= residual[i] / (x[i] + arithmetic.ball.floor)
-    return residual, jacobian
 
 
 class NewtonStep:

@@ -4,26 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
 import mpmath
 import numpy as np
 
-from saddlekit import limits
-
 from ..arithmetic.base import Array
-from ..arithmetic.multiprecision import multiprecision, to_mpf
+from ..arithmetic.multiprecision import Multiprecision, multiprecision, to_mpf
 from ..arithmetic.place import Place
+from ..effort import effort
+from ..system import System
+from .evaluation import enclosed_report
 from .krawczyk import Enclosure, krawczyk
 from .newton import NewtonStep, newton
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
-
-EXTRA_BITS = (limits.EXTRA_BITS, limits.EXTRA_BITS_WITH_AVERAGES, limits.EXTRA_BITS_WITH_NESTED_AVERAGES)
 NOT_REAL = "the need for a finite real free energy"
 MULTIPLICITY = 6  # the highest of a multiple solution that is resolved
-MULTIPLE_BITS = (12_000, 450, 0)  # Newton converges only linearly on one, so its precision is capped
 
 
 class Root:
@@ -32,7 +27,8 @@ class Root:
     def __init__(self, system: System, place: Place, start: Array, kind: str, goal: int) -> None:
         """`goal` is the number of bits that will be wanted, which sets the limit on precision."""
         self.system, self.place, self.kind, self.y = system, place, kind, start
-        self.limit = goal + EXTRA_BITS[system.averages]
+        self.effort = effort(system.cost)
+        self.limit = goal + self.effort.extra_bits
         self.bits, self.status, self.attempts = 53, "lost", 0
         self.depth: float | None = None
         self.middle = self.radius = self.size = self.error = np.empty(0)
@@ -40,7 +36,7 @@ class Root:
     def locate(self, bits: int) -> bool:
         """Converge from the start, raising the precision a few times if the test needs it."""
         start, hardness = self.y, 2 * self.place.height + 64
-        for tried in (bits, bits + hardness, 2 * bits + 3 * hardness)[: 3 - self.system.averages // 2]:
+        for tried in (bits, bits + hardness, 2 * bits + 3 * hardness)[: 3 - (self.system.cost > 1)]:
             self.status, self.attempts = "regular", self.attempts + 1
             if self.sharpen(min(tried, self.limit)):
                 return True
@@ -48,18 +44,16 @@ class Root:
             if not self.step < -8 and tried > bits:
                 break
         converging = self.step < -8
-        self.status = (
-            "lost" if not converging else "multiple" if MULTIPLE_BITS[self.system.averages] else "unresolved"
-        )
+        self.status = "lost" if not converging else "multiple" if self.effort.multiple_bits else "unresolved"
         if self.status == "multiple":
-            self.limit = min(self.limit, MULTIPLE_BITS[self.system.averages])
+            self.limit = min(self.limit, self.effort.multiple_bits)
             if not self.sharpen(min(MULTIPLICITY * max(64, self.place.height), self.limit)):
                 self.status = "lost"
             elif not self.is_isolated():
                 self.status = "flat"
         return self.status in ("regular", "multiple")
 
-    def inputs(self, y: Array, bits: int) -> tuple[Any, Array, Array]:
+    def inputs(self, y: Array, bits: int) -> tuple[Multiprecision, Array, Array]:
         arithmetic = multiprecision(self.kind, bits)
         parameters, rounding = self.place.column(self.system.parameters, arithmetic)
         return arithmetic, np.concatenate([arithmetic.array(y), parameters])[:, None], rounding[:, None]
@@ -78,7 +72,7 @@ class Root:
         ladder = [-(-bits // 16) * 16]
         # A start from multiprecision may be at a place that a lower precision cannot hold.
         is_rough = self.status == "regular" and (self.y.dtype != object or len(self.middle))
-        least = max(self.bits, 2 * self.place.height, 96 if self.system.averages else 2000)
+        least = max(self.bits, 2 * self.place.height, 96 if self.system.cost else 2000)
         while is_rough and (half := ladder[0] // 64 * 32 + 32) > least:
             ladder.insert(0, half)
         y = self.y
@@ -99,13 +93,14 @@ class Root:
                 self.arithmetic, self.x, self.depth = arithmetic, x, None
         return bool(enclosure.holds[0])
 
-    def estimate(self, arithmetic: Any, x: Array, rounding: Array) -> Enclosure:
+    def estimate(self, arithmetic: Multiprecision, x: Array, rounding: Array) -> Enclosure:
         """Round a multiple solution, whose error is a few of its last steps."""
         n = len(self.y)
         radius = (1 + abs(x[:n])) * arithmetic.number(mpmath.ldexp(1, int(max(self.step, -self.bits)) + 5))
         box = arithmetic.convert(np.vstack([radius, rounding]))
-        middle, radius = arithmetic.enclose(self.system.report, x, box)
-        return Enclosure([self.step < 2 - self.bits / MULTIPLICITY], box, middle[n * n :], radius[n * n :])
+        middles, radii = enclosed_report(self.system, arithmetic, x, box)
+        holds = np.array([self.step < 2 - self.bits / MULTIPLICITY])
+        return Enclosure(holds, box, middles.values, radii.values)
 
     def is_isolated(self) -> bool:
         with self.arithmetic.active():
@@ -154,10 +149,10 @@ class Root:
             sizes = [*abs(size[(size > spread + 1) & np.isfinite(size)]), *(hidden[hidden > 0] / math.log(2))]
             self.depth = max(sizes, default=0)
         scale = self.depth + self.place.height
-        threshold = (256 + 4 * scale, 100 + 2 * scale, 70 + scale)[self.system.averages]
+        threshold = self.effort.zero_bits[0] + self.effort.zero_bits[1] * scale
         if self.depth > 4 * self.limit and self.bits > 512:  # so small a value is out of reach in any case
             self.limit = self.bits
-        return min(max(threshold + error, 0), max(self.bits, 256 if self.system.averages else 2048))
+        return min(max(threshold + error, 0), max(self.bits, 256 if self.system.cost else 2048))
 
     def is_known(self, row: int, goal: int) -> bool:
         return bool(
@@ -187,7 +182,9 @@ class Root:
             sign = self.sign(row)
             if sign is None or sign < margins[row].strict:
                 return margins[row].text
-        row = self.system.row["free_energy"]
+        if not self.system.potential:
+            return None
+        row = self.system.row[self.system.potential.name]
         if not self.error[row] < math.inf or not self.size[row] < math.inf:
             return NOT_REAL if self.sign(row) is None else None
         return None

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
 from ..arithmetic.multiprecision import multiprecision
 from ..continuation.hermite import hermite
+from ..effort import effort
+from ..system import System
 from .chart import Chart, walls
 from .newton import NewtonStep, newton
 
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
-
-SAMPLES = (72, 30, 16)  # by the depth of the Gaussian averages
 ZOOM = np.array([0, 0.131, 0.257, 0.383, 0.509, 0.631, 0.757, 0.881, 1])  # uneven, to avoid simple fractions
 ORDINARY = 5.5  # in u
 FARTHEST = 1e7  # in u, where numbers have no least size and are cheap
@@ -54,7 +52,7 @@ class _Scan:
 
     def run(self, reach: float) -> tuple[Array, Array]:
         arithmetic, lines = self.arithmetic, np.arange(self.x.shape[1])
-        samples = self.sample(lines, self.grid(reach), not self.system.averages or arithmetic.dtype is object)
+        samples = self.sample(lines, self.grid(reach), not self.system.cost or arithmetic.dtype is object)
         self.is_blind = self.blindness(samples)
         line, left, right = self.examine(samples, 0)
         for level in range(1, arithmetic.bits // 3):
@@ -83,7 +81,7 @@ class _Scan:
         missing = np.isnan(samples.sign) & is_ordinary
         if len(lines := np.flatnonzero(missing.any(axis=1))):
             # A value that a finer arithmetic can give was not outside the domain.
-            finer = multiprecision("arb", 64 if self.system.averages else 16 * arithmetic.bits)
+            finer = multiprecision("arb", 64 if self.system.cost else 16 * arithmetic.bits)
             x = self.x[:, lines]
             x[0] = samples.y[lines, missing[lines].argmax(axis=1)]
             is_blind[lines] |= finer.log2(finer.run(self.system.residual, finer.convert(x))[0]) < np.inf
@@ -92,13 +90,13 @@ class _Scan:
     def grid(self, reach: float) -> Array:
         """Dense round the middle of the range, and out to the scales that the arithmetic resolves."""
         arithmetic, chart = self.arithmetic, self.chart
-        resolved = min(reach, 0.69 * arithmetic.bits - 4, reach / 2 if self.system.averages else np.inf)
+        resolved = min(reach, 0.69 * arithmetic.bits - 4, reach / 2 if self.system.cost else np.inf)
         first = np.where(chart.has_low & (chart.low != 0), resolved, reach)
         last = np.where(chart.has_high & (chart.high != 0), resolved, reach)
-        share = np.linspace(0, 1, SAMPLES[self.system.averages])
+        share = np.linspace(0, 1, effort(self.system.cost).samples)
         ends = np.arcsinh(first.T / 1.03), np.arcsinh(last.T / 0.97)
         u = np.sinh((ends[0] + ends[1]) * share - ends[0])
-        if arithmetic.dtype is object and not self.system.averages:  # a gap may be exponentially small
+        if arithmetic.dtype is object and not self.system.cost:  # a gap may be exponentially small
             further = np.geomspace(FARTHEST / reach, 2, 12) if reach < FARTHEST / 2 else np.empty(0)
             u = np.hstack([u[:, :1] * np.where((chart.low == 0).T, further, 1), u])
         return arithmetic.convert(u)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
+from ..system import System
 from .distinct import distinct
 from .multistart import multistart
 from .scan import scan
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
 
 BATCH_ENTRIES = 4_000_000  # of Jacobians at a time
 

@@ -15,14 +15,15 @@ from ..continuation.anchors import survey
 from ..continuation.arclength import Axis, Track
 from ..continuation.branches import Branch, branches
 from ..continuation.hermite import hermite
+from ..effort import effort
 from ..equilibrium.in_multiprecision import starting_inputs
-from ..equilibrium.stability import EQUILIBRIUM, METASTABLE, UNSTABLE, downhill_directions
+from ..equilibrium.ranking import states
+from ..equilibrium.stability import downhill_directions
 from ..roots.newton import NewtonStep, newton
 
 if TYPE_CHECKING:
     from saddlekit.symbolic.compiler.extended_systems import Landscape
 
-ANCHORS = (13, 13, 6)  # by the depth of the Gaussian averages
 NEAREST_BOUND = 1e-4  # as a share of the range: how near a parameter comes to a bound of its own
 
 
@@ -43,22 +44,22 @@ class Sheet:
         a, b, share = self.locate(values)
         return rows[:, a] + share * (rows[:, b] - rows[:, a])
 
-    def free_energy(self, values: Array) -> tuple[Array, Array]:
+    def height(self, values: Array) -> tuple[Array, Array]:
         """By interpolation, and a bound on its error. NaN where the sheet is absent or not admissible."""
         branch, (a, b, share) = self.branch, self.locate(values)
-        f, step = branch["free_energy"], branch.parameter[b] - branch.parameter[a]
+        f, step = branch.height, branch.parameter[b] - branch.parameter[a]
         rise, first, last = f[b] - f[a], branch["slope:"][a] * step, branch["slope:"][b] * step
         present = (share >= 0) & (share <= 1) & (branch.is_admissible[a] | branch.is_admissible[b])
         error = (abs(first - rise) + abs(last - rise)) * share * (1 - share) / 4
         return np.where(present, hermite(f[a], rise, first, last, share), np.nan), error
 
-    def solved_free_energy(self, values: Array) -> Array:
+    def solved_height(self, values: Array) -> Array:
         system, x = self.branch.system, self.between(self.branch.x, values)
         n = len(system.unknowns)
         if n:
             x, size = newton(NewtonStep(system, FLOAT, len(values), deflated=True), FLOAT, x, 6, 13)
             x[:, size > -13] = np.nan
-        return FLOAT.run(system.free_energy, x)[0]
+        return FLOAT.run(system.height, x)[0]
 
 
 class Atlas:
@@ -75,7 +76,9 @@ class Atlas:
         self.landscape, self.place, self.span, self.bounds = landscape, place, span, bounds
         self.width = span[1] - span[0]
         systems = [landscape.outline(face, *levels) for face in range(len(landscape.states))]
-        anchors = _anchors(*span, *bounds, ANCHORS[max((system.averages for system in systems), default=0)])
+        anchors = _anchors(
+            *span, *bounds, effort(max((system.cost for system in systems), default=0)).anchors
+        )
         self.axis = Axis.over(anchors[0], anchors[-1])
         reach = place.reach(FLOAT) + 2.5 * min(abs(np.log(abs(anchors[[0, -1]]))).max(), 60)
         self.branches: list[Branch] = []
@@ -87,7 +90,7 @@ class Atlas:
                 self.branches += branches(face, found, self.width)
             self.sheets = [sheet for branch in self.branches for sheet in _sheets(branch)]
             self.values = np.unique(np.concatenate([[], *(branch.parameter for branch in self.branches)]))
-            sizes = np.concatenate([[0], *(abs(branch["free_energy"]) for branch in self.branches)])
+            sizes = np.concatenate([[0], *(abs(branch.height) for branch in self.branches)])
             self.scale = np.median(sizes[sizes < 1e200])
             self.table = self.heights(self.values)
             self.label()
@@ -96,7 +99,7 @@ class Atlas:
         return branch.reported[: len(self.landscape.order)]
 
     def is_limit(self, branch: Branch) -> bool:
-        return bool(self.landscape.states[branch.face].face.limit)
+        return bool(branch.system.limit)
 
     def ceiling(self, height: Array, slack: float = 1) -> Array:
         """Free energies up to this one tie with `height` in float64."""
@@ -107,12 +110,11 @@ class Atlas:
 
         Where interpolation cannot tell which is best, the rivals are solved for.
         """
-        sign = self.landscape.sign
-        found = np.array([sheet.free_energy(values) for sheet in self.sheets]).reshape(
+        found = np.array([sheet.height(values) for sheet in self.sheets]).reshape(
             len(self.sheets), 2, len(values)
         )
         heights, errors = (
-            np.where(np.isnan(found[:, 0]), np.inf, sign * found[:, 0]),
+            np.where(np.isnan(found[:, 0]), np.inf, found[:, 0]),
             np.nan_to_num(found[:, 1]),
         )
         contends = (heights - errors <= self.ceiling((heights + errors).min(axis=0, initial=np.inf))) & (
@@ -124,19 +126,13 @@ class Atlas:
             & (heights + errors > self.ceiling(heights, 0.1))
         )
         for i in np.flatnonzero(unsure.any(axis=1)):
-            solved = sign * self.sheets[i].solved_free_energy(values[unsure[i]])
+            solved = self.sheets[i].solved_height(values[unsure[i]])
             heights[i, unsure[i]] = np.fmin(solved, (heights + errors)[i, unsure[i]])
         return heights
 
     def label(self) -> None:
         """Give each node its state. The best stationary point sets the signature that counts as stable."""
-        count = len(self.landscape.order) + len(self.landscape.problem.spec.parameters)
-        directions = {
-            id(b): downhill_directions(
-                self.landscape, self.order(b), b.reported[len(self.landscape.order) : count]
-            )
-            for b in self.branches
-        }
+        directions = {id(b): downhill_directions(self.landscape, b.system, b.reported) for b in self.branches}
         standard, best = np.full(len(self.values), -2), np.full(len(self.values), np.inf)
         for sheet, heights in zip(self.sheets, self.table, strict=True):
             if not self.is_limit(sheet.branch):
@@ -149,10 +145,8 @@ class Atlas:
         for branch in self.branches:
             k = np.searchsorted(self.values, branch.parameter)
             stable = (directions[id(branch)] == standard[k]) | self.is_limit(branch)
-            is_best = self.landscape.sign * branch["free_energy"] <= lowest[k]
-            branch.state = np.select(
-                [~branch.is_admissible, is_best, stable], [UNSTABLE, EQUILIBRIUM, METASTABLE], UNSTABLE
-            )
+            is_best = branch.height <= lowest[k]
+            branch.state = states(is_best & branch.is_admissible, stable & branch.is_admissible)
 
 
 def _anchors(low: float, high: float, least: float, most: float, count: int) -> Array:

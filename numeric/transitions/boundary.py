@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arithmetic.base import FLOAT
 from ..continuation.branches import Branch
+from ..roots.evaluation import bounds
 from .bifurcation_diagram import Atlas
 from .event import Event, is_near
 
@@ -28,8 +29,8 @@ def _end(atlas: Atlas, branch: Branch, node: int) -> Event | None:
         return None
     path = np.arange(len(branch.parameter))[::sense]
     y, outward = branch.x[:n, path], sense * branch.tangent[:n, node]
-    bounds = FLOAT.run(branch.system.bounds, branch.x[:, [node]])[:, 0].reshape(2, n)
-    edges = np.where(outward > 0, bounds[1], bounds[0])
+    low, high = bounds(branch.system, FLOAT, branch.x[:, [node]])
+    edges = np.where(outward > 0, high[:, 0], low[:, 0])
     for i in branch.system.split:
         edges[i] = 0 if outward[i] * y[i, -1] < 0 else edges[i]
     gaps = np.where(np.isfinite(edges)[:, None], abs(y - edges[:, None]), 1 / abs(y)).clip(1e-300, 1e300)

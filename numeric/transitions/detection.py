@@ -10,7 +10,8 @@ import numpy as np
 
 from ..arithmetic.base import FLOAT
 from ..continuation.branches import nearest_segment
-from ..equilibrium.stability import EQUILIBRIUM, METASTABLE, UNSTABLE
+from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE, distance_from_start
+from ..roots.evaluation import height, reported
 from ..roots.newton import NewtonStep, newton
 from .bifurcation_diagram import Atlas
 from .boundary import branch_ends
@@ -63,18 +64,18 @@ def _located(atlas: Atlas, events: Iterable[Event]) -> list[Event]:
         x, size = newton(NewtonStep(system, FLOAT, 1), FLOAT, x, 12, 28)
         y, (low, high) = x[: len(event.y), 0], event.span
         if size[0] < -20 and 2 * low - high <= y[-1] <= 2 * high - low:
-            values = FLOAT.run(system.report, x)[len(y) ** 2 :, 0]
+            values = reported(system, FLOAT, x)[:, 0]
             rows = [[system.row.get(name + mark, 0) for name in atlas.landscape.order] for mark in ("", "'")]
-            event.y, event.order, event.free_energy = y, values[rows[0]], values[system.row["free_energy"]]
+            event.y, event.order, event.height = y, values[rows[0]], float(height(system, values))
             event.other = values[rows[1]] if event.kind == "first_order" else event.other
     if rivals := [event for event in found if event.state == EQUILIBRIUM and event.is_located]:
         lowest = atlas.heights(np.array([event.where for event in rivals]), always_solves=True).min(
             axis=0, initial=np.inf
         )
-        for event, height in zip(rivals, lowest, strict=True):
-            if event.recipe[0] not in ("coexistence", "inflection") and atlas.landscape.sign * (
-                event.free_energy or 0
-            ) > atlas.ceiling(height):
+        for event, least in zip(rivals, lowest, strict=True):
+            if event.recipe[0] not in ("coexistence", "inflection") and (event.height or 0) > atlas.ceiling(
+                least
+            ):
                 event.state = METASTABLE
     return found
 
@@ -104,19 +105,17 @@ def _distinct(atlas: Atlas, events: list[Event]) -> list[Event]:
     """One of each symmetric set, nearest the model's start, and one name for each point."""
 
     def priority(event: Event) -> tuple[Any, ...]:
-        start = FLOAT.run(
-            atlas.landscape.start, atlas.place.beneath(event.y[-1:, None], atlas.landscape.inputs)
-        )
+        inputs = atlas.place.beneath(event.y[-1:, None], atlas.landscape.inputs)
         states = [event.order, event.other] if event.kind == "first_order" else [event.order]
-        distance = sum(np.nan_to_num(abs(order - start[: len(order), 0]).sum()) for order in states)
+        distance = distance_from_start(atlas.landscape, np.array(states).T, inputs).sum()
         # Of the images of a jump, only the shortest can close at a critical point.
         jump = float(f"{np.nan_to_num(abs(states[0] - states[-1]).sum()):.4g}")
         return not event.is_located, RANK.get(event.kind, 0), event.recipe[:1] != ("probe",), jump, distance
 
     def repeats(event: Event, other: Event) -> bool:
         apart = abs(event.where - other.where)
-        if event.free_energy is not None and other.free_energy is not None:
-            same = abs(event.free_energy - other.free_energy) <= 1e-9 * (abs(event.free_energy) + 1e-6)
+        if event.height is not None and other.height is not None:
+            same = abs(event.height - other.height) <= 1e-9 * (abs(event.height) + 1e-6)
             alike = (event.kind == "first_order") == (other.kind == "first_order")
             # Right beside a bifurcation, rounding alone can fold a branch.
             beside = other.kind != "spinodal" and abs(event.order - other.order).max() < 1e-6

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..arithmetic.base import Array
+from ..system import System
 
 if TYPE_CHECKING:
     from saddlekit.symbolic.compiler.extended_systems import Landscape
-    from saddlekit.symbolic.compiler.system import System
 
 BIFURCATIONS = ("probe", "double_probe", "crossing")  # the recipes of points where branches meet
 
@@ -25,13 +25,13 @@ class Event:
     state: int
     span: tuple[float, float]  # of the parameter, within which it lies
     other: Array = None  # the order parameters of a coexisting state
-    free_energy: float | None = None  # once its equations are solved
+    height: float | None = None  # once its equations are solved
     edge: float = 0  # for a branch that ends at a limit: the bound, and how far y is from it
     gap: float = 0
 
     @property
     def is_located(self) -> bool:
-        return self.free_energy is not None
+        return self.height is not None
 
     @property
     def where(self) -> float:

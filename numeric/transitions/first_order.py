@@ -7,7 +7,7 @@ from itertools import permutations, product
 
 import numpy as np
 
-from ..equilibrium.stability import EQUILIBRIUM, METASTABLE, UNSTABLE
+from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE
 from .bifurcation_diagram import Atlas, Sheet
 from .event import BIFURCATIONS, Event, is_near
 
@@ -52,7 +52,7 @@ def hidden_jumps(atlas: Atlas, found: list[Event]) -> Iterator[Event]:
         fork.state = fold.state = METASTABLE
         if not any(event.kind == "first_order" and low <= event.where <= high for event in best):
             at = np.array([fork.where + 0.75 * (fold.where - fork.where)])
-            sheets = [sheet for sheet in atlas.sheets if np.isfinite(sheet.free_energy(at)[0][0])]
+            sheets = [sheet for sheet in atlas.sheets if np.isfinite(sheet.height(at)[0][0])]
             orders = np.array([sheet.between(atlas.order(sheet.branch), at)[:, 0] for sheet in sheets])
             aims = fork.order, fork.order + 1.25 * (fold.order - fork.order)
             yield _coexistence(atlas, [sheets[abs(orders - aim).sum(axis=1).argmin()] for aim in aims], at[0])

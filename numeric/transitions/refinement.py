@@ -4,25 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
 from ..arithmetic.place import Place
-from ..continuation.limits import GAP, limit
+from ..continuation.limits import limit
 from ..equilibrium.in_floats import TOLERANCE
+from ..equilibrium.ranking import METASTABLE, STATES
 from ..equilibrium.solution import Request, Solution, finish, not_reached, rounded_solution
-from ..equilibrium.stability import METASTABLE, STATES
+from ..roots.evaluation import linearise
 from ..roots.krawczyk import krawczyk
-from ..roots.newton import linearise
 from ..roots.refinement import Root
+from ..system import GAP, System
 from .bifurcation_diagram import Atlas
 from .event import Event
 from .unfolding import near_crossing, near_cusp
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
 
 
 def resolved(atlas: Atlas, event: Event, request: Request) -> Iterator[tuple[str, Solution]]:
@@ -61,7 +58,7 @@ def _solved(atlas: Atlas, event: Event, request: Request) -> Iterator[tuple[str,
     if (
         event.is_located
         and not request.digits
-        and not system.probes
+        and not system.probe_rows
         and (quick := _in_floats(system, place, event.y))
     ):
         yield event.kind, quick
@@ -90,7 +87,7 @@ def _in_floats(system: System, place: Place, y: Array) -> Solution | None:
         )
     radius += 1e-300
     radius[system.zero_rows] = 0
-    count = len(system.outputs)
+    count = len(system.row)
     if (
         not holds
         or not (radius[:count] <= TOLERANCE * abs(middle[:count])).all()
@@ -98,7 +95,7 @@ def _in_floats(system: System, place: Place, y: Array) -> Solution | None:
     ):
         return None
     values = [system.absent.get(name, middle[row]) for name, row in system.row.items()]
-    return rounded_solution(list(system.outputs), [*map(float, values)], radius[:count].tolist())
+    return rounded_solution(list(system.row), [*map(float, values)], radius[:count].tolist())
 
 
 def _unfolded(atlas: Atlas, event: Event, root: Root, request: Request) -> Iterator[tuple[str, Solution]]:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import mpmath
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
-from ..equilibrium.stability import EQUILIBRIUM
-from ..roots.newton import linearise
+from ..equilibrium.ranking import EQUILIBRIUM
+from ..roots.evaluation import linearise
 from ..roots.refinement import Root
+from ..system import System
 from .bifurcation_diagram import Atlas
 from .event import Event
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.system import System
 
 Guess = tuple[str, "System", Array]  # a kind of point, its system, and a start
 

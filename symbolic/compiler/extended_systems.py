@@ -9,11 +9,13 @@ from typing import Any
 
 from sympy import Expr
 
+from saddlekit.numeric.system import GAP
+
 from ..language.reader import read
 from ..reduction.problem import Problem, Vanishes
 from ..reduction.stationarity import Derivation
 from . import graph
-from .face_systems import GAP, OTHER, FaceSystems, Pairs, kept
+from .face_systems import OTHER, FaceSystems, Pairs, kept
 from .graph import ONE, ZERO, Node, dot, variable
 from .state import State
 from .system import System
@@ -50,7 +52,7 @@ class Landscape(FaceSystems):
             [*state.residuals, *equations],
             [*([GAP] if gap else []), *self.moving[1:], *self.constants],
             int(gap or len(self.moving) > 1),
-            outputs, state.margins, (), state.ranges, absent,
+            outputs, state.margins, (), state.ranges, absent, (), self.potential,
         )  # fmt: skip
 
     @kept

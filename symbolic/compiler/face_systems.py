@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from typing import Any
 
-import sympy as sp
 from sympy import Expr
 
+from saddlekit.numeric.system import GAP, STEP, Potential
+
 from ..calculus.functions import Total
-from ..reduction.faces import MOST_ENUMERATED, LimitFace, is_undefined
+from ..reduction.faces import MOST_ENUMERATED, LimitFace
 from ..reduction.problem import Problem
 from . import graph
 from .codegen import Program
@@ -23,7 +24,6 @@ from .system import System
 
 # These names cannot be a user's.
 OTHER = "'"  # marks the second of two coexisting states
-GAP = "gap:"  # the parameter that says how near a limit is
 SLOPE, LEVEL = "slope:", "level:"
 
 Pairs = tuple[tuple[Any, Expr], ...]
@@ -46,7 +46,8 @@ class FaceSystems:
         self, problem: Problem, moving: tuple[str, ...] = (), extra: Pairs = (), is_surveyed: bool = False
     ) -> None:
         self.problem, self.moving, self.extra = problem, moving, extra
-        self.sign, self.order = problem.sign, list(problem.spec.order)
+        self.order, self.parameters = list(problem.spec.order), list(problem.spec.parameters)
+        self.potential: Potential | None = Potential("free_energy", problem.sign)
         self.constants = [name for name in problem.parameters if name not in moving]
         self.inputs = [*moving, *self.constants]
         self.names = list(dict.fromkeys([*problem.spec.parameters, *problem.spec.quantities, *dict(extra)]))
@@ -59,6 +60,10 @@ class FaceSystems:
         states = (State(face) for face in problem.faces if not (self.merges and face.pins))
         self.states = [s for s in states if all(margin.node.op != "const" for margin in s.margins)]
         self.extended: dict[Any, System] = {}
+        self.coordinates = cache(self.coordinates_of)
+
+    def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:
+        return self.problem.is_symmetry(image)
 
     def quantities(self, state: State) -> dict[str, Expr]:
         known = {name: p.symbol for name, p in self.problem.spec.parameters.items()} | state.face.quantities
@@ -77,6 +82,7 @@ class FaceSystems:
         return System(
             state.unknowns, state.residuals, self.inputs, min(len(self.moving), 1),
             outputs, state.margins, state.probes, state.ranges, absent, () if self.merges else state.faces,
+            self.potential, state.face.limit,
         )  # fmt: skip
 
     @cached_property
@@ -91,7 +97,9 @@ class FaceSystems:
         names = (*self.order, *self.problem.spec.parameters, "free_energy")
         nodes = state.outputs({name: quantities[name] for name in names if name in quantities})
         outputs = {name: nodes.get(name, ZERO) for name in names}
-        outputs[SLOPE] = graph.derivative(outputs["free_energy"], self.moving[0])
+        outputs[SLOPE] = graph.derivative(
+            graph.constant(self.problem.sign) * outputs["free_energy"], self.moving[0]
+        )
         outputs |= {f"{LEVEL}{i}": self.level_node(state, *level) for i, level in enumerate(levels)}
         for i, (minors, determinant) in enumerate(state.double_probes):
             outputs |= {f"minors:{i}": minors, f"determinant:{i}": determinant}
@@ -105,31 +113,27 @@ class FaceSystems:
     def hessian(self) -> Program:
         """By rows, from the values of the order parameters and then all parameters."""
         inputs = map(variable, [*self.order, *self.problem.spec.parameters])
-        return Program(list(inputs), [entry for row in self.problem.general.jacobian for entry in row])
+        return Program(
+            list(inputs),
+            [
+                graph.constant(self.problem.sign) * entry
+                for row in self.problem.general.jacobian
+                for entry in row
+            ],
+        )
 
     @cached_property
     def start(self) -> Program:
-        """The model's own start: its order parameters, and then the unknowns of each face."""
-        start = self.problem.start
-        values = [*start.values(), *(y.xreplace(start) for y in self.unknowns)]
-        values = [
-            sp.S.One if is_undefined(value) else value for value in values
-        ]  # a start on a singular bound
-        return Program([*map(variable, self.inputs)], [*map(Lowering(), values)])
+        return Program([*map(variable, self.inputs)], [*map(Lowering(), self.problem.start.values())])
 
-    @cached_property
-    def coordinates(self) -> Program:
-        """The unknowns of each face, from the order parameters and the inputs."""
-        return Program([*map(variable, [*self.order, *self.inputs])], [*map(Lowering(), self.unknowns)])
-
-    @property
-    def unknowns(self) -> list[Expr]:
-        return [self.problem.reduction.coordinates[y] for state in self.states for y in state.names]
+    def coordinates_of(self, face: int) -> Program:
+        unknowns = [self.problem.reduction.coordinates[y] for y in self.states[face].names]
+        return Program([*map(variable, [*self.order, *self.inputs])], [*map(Lowering(), unknowns)])
 
     @kept
     def homotopy(self, face: int) -> System:
         """The outline, with each moving parameter displaced by GAP times its own step."""
-        system, steps = self.outline(face), [f"step:{name}" for name in self.moving]
+        system, steps = self.outline(face), [STEP + name for name in self.moving]
         moved = {
             k: variable(k) + variable(GAP) * variable(step)
             for k, step in zip(self.moving, steps, strict=True)
@@ -143,7 +147,7 @@ class FaceSystems:
             residuals=put(system.residuals),
             parameters=[GAP, *self.inputs, *steps],
             outputs=dict(zip(system.outputs, put(system.outputs.values()), strict=True)),
-            margins=[margin._replace(node=put([margin.node])[0]) for margin in system.margins],
+            margins=[replace(margin, node=put([margin.node])[0]) for margin in system.margins],
             probes=(),
             ranges={k: r._replace(lows=put(r.lows), highs=put(r.highs)) for k, r in system.ranges.items()},
         )

@@ -90,10 +90,7 @@ class State:
         for c in self.face.conditions:
             node = self.node(c.margin)
             if node.op != "const" or node.data < 0 or (node is ZERO and c.strict):
-                known = margins.get(node)
-                margins[node] = (known or Margin(node, c.strict, c.text, c.subject))._replace(
-                    strict=c.strict or bool(known and known.strict)
-                )
+                margins.setdefault(node, Margin(node, False, c.text, c.subject)).strict |= c.strict
         return list(margins.values())
 
     @cached_property

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from saddlekit.numeric.system import Potential
+
 from . import graph
 from .codegen import Program
 from .graph import ONE, ZERO, Node, constant
 from .lowering import Average, call, kernel_of, needs
 
 
-class Margin(NamedTuple):
-    """Positive for an admissible solution. `subject` names the quantity that vanishes at its edge."""
-
+@dataclass
+class Margin:
     node: Node
     strict: bool
     text: str
@@ -30,10 +31,7 @@ class Range(NamedTuple):
 
 @dataclass(eq=False)
 class System:
-    """Programs take the unknowns and then the parameters. The Jacobian also covers the first `moving`.
-
-    `probes` vanish where a neighbouring solution merges with this one.
-    """
+    """`numeric.system.System` on graph nodes."""
 
     unknowns: Sequence[str]
     residuals: Sequence[Node]
@@ -43,8 +41,10 @@ class System:
     margins: Sequence[Margin] = ()
     probes: Sequence[Node] = ()
     ranges: Mapping[str, Range] = field(default_factory=dict)
-    absent: Mapping[str, float] = field(default_factory=dict)  # outputs that are NaN or infinite throughout
-    faces: Sequence[Mapping[int, float]] = ()  # values of unknowns that belong to another system
+    absent: Mapping[str, float] = field(default_factory=dict)
+    faces: Sequence[Mapping[int, float]] = ()
+    potential: Potential | None = None
+    limit: str = ""
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -70,26 +70,28 @@ class System:
 
     @cached_property
     def linearised(self) -> Program:
-        """The residuals, then the Jacobian by rows."""
         return self.program([*self.residuals, *self.slopes(len(self.unknowns) + self.moving)])
 
     @cached_property
     def report(self) -> Program:
-        """The square Jacobian by rows, then the outputs, margins and probes."""
         return self.program([*self.slopes(len(self.unknowns)), *self.reported])
 
     @cached_property
-    def free_energy(self) -> Program:
-        return self.program([self.outputs["free_energy"]])
+    def height(self) -> Program:
+        name, sign = self.potential or ("", 0)
+        return self.program([constant(sign) * self.outputs.get(name, ZERO)])
+
+    @cached_property
+    def signed(self) -> list[int]:
+        ranges = (self.ranges.get(name, Range()) for name in self.unknowns)
+        return [i for i, own in enumerate(ranges) if own.split or ZERO in own.lows]
 
     @cached_property
     def bounds(self) -> Program:
-        """The lower bound of each unknown and then its upper bound, from the parameters alone."""
         return self.bounds_free_of(self.unknowns)
 
     @cached_property
     def steady_bounds(self) -> Program:
-        """Only those that stay in place along a branch."""
         return self.bounds_free_of(self.inputs[: len(self.unknowns) + self.moving])
 
     def bounds_free_of(self, names: Sequence[str]) -> Program:
@@ -103,7 +105,6 @@ class System:
 
     @cached_property
     def row(self) -> dict[str, int]:
-        """Where each output stands among the reported values."""
         return {name: i for i, name in enumerate(self.outputs)}
 
     @cached_property
@@ -120,12 +121,10 @@ class System:
 
     @cached_property
     def intermediates(self) -> Program:
-        """Every value on the way. With `exponents`, they bound how small a nonzero result can be."""
         return self.program([node for node in self.nodes if node.op != "solve"])
 
     @cached_property
     def exponents(self) -> Program:
-        """Of each small term that a saturating function hides."""
         return self.program([exponent for node in self.nodes for exponent in _hidden_exponents(node)])
 
     @cached_property
@@ -140,13 +139,12 @@ class System:
         return self.program([node for node in joint if not any(map(_depth, graph.walk([node])))])
 
     @cached_property
-    def averages(self) -> int:
-        """How deep its Gaussian averages nest."""
+    def cost(self) -> int:
         return max(map(_depth, self.nodes), default=0)
 
     @cached_property
     def is_closed_form(self) -> bool:
-        return not self.averages and all(node.op != "call" or node.data.name != "step" for node in self.nodes)
+        return not self.cost and all(node.op != "call" or node.data.name != "step" for node in self.nodes)
 
 
 def _largest(nodes: Sequence[Node]) -> Node:

@@ -14,11 +14,12 @@ import numpy as np
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.arithmetic.place import Place
-from saddlekit.numeric.continuation.limits import GAP, descend
+from saddlekit.numeric.continuation.limits import descend
 from saddlekit.numeric.equilibrium.answers import solve_at
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
 from saddlekit.numeric.equilibrium.solution import DEFAULT_DIGITS, Request, Solution
 from saddlekit.numeric.scaling import Law, Rung, leading_law
+from saddlekit.numeric.system import GAP, STEP
 from saddlekit.progress import track
 from saddlekit.questions.solving import check_range
 from saddlekit.results.laws import Approach, Laws
@@ -76,11 +77,11 @@ def scaling(model: Solvable, approach: Approach, values: Mapping[str, Any], requ
         ):
             # A search at each rung would be slow, and below the first there is no other state to pass to.
             face, y = known
-            step = {name: approach.value(2 * depth + 20), f"step:{name}": Fraction(approach.side)}
+            step = {name: approach.value(2 * depth + 20), STEP + name: Fraction(approach.side)}
             path = constants.moved({**step, GAP: Fraction(1, 10 ** max(above))})
             curve = (
                 descend(landscape.homotopy(face), path, y, Fraction(1, 10**depth), request.arithmetic)
-                if y
+                if len(y)
                 else None
             )
             start = curve.x[-1][: len(y)] if curve else np.empty(0)

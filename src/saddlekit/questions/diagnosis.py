@@ -80,7 +80,7 @@ def _flat_direction(landscape: Landscape, chosen: Setting) -> str:
     """The order parameters along which the Hessian is singular wherever it is sampled."""
     with FLOAT.active():
         parameters = Place(chosen.numbers).column(landscape.inputs, FLOAT)[0][:, None]
-        order: Array = FLOAT.run(landscape.start, parameters)[: len(landscape.order)]
+        order: Array = FLOAT.run(landscape.start, parameters)
         order = order + (abs(order) + 0.01) * np.random.default_rng(0).uniform(-0.1, 0.1, (len(order), 6))
         values = np.array([[float(value)] * 6 for value in chosen.values.values()]).reshape(-1, 6)
         hessians = square(FLOAT.run(landscape.hessian, np.vstack([order, values])))

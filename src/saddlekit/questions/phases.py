@@ -14,6 +14,7 @@ import sympy as sp
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.arithmetic.place import Place
+from saddlekit.numeric.effort import effort
 from saddlekit.numeric.equilibrium.in_multiprecision import FLAT
 from saddlekit.numeric.equilibrium.solution import Request, Solution
 from saddlekit.numeric.phase_diagram.plane import Plane, Side
@@ -62,8 +63,8 @@ def critical(
     sought = (
         " or ".join(dict.fromkeys("peak" if is_peak else "zero" for _, is_peak in levels)) or "transition"
     )
-    depth = max(system.averages for system in atlas.landscape.systems)
-    grid = f"{ends[0]}:{ends[1]}:{(400, 100, 24)[depth]}" + ":log" * (0 < 300 * ends[0] < ends[1])
+    count = effort(max(system.cost for system in atlas.landscape.systems)).plotted
+    grid = f"{ends[0]}:{ends[1]}:{count}" + ":log" * (0 < 300 * ends[0] < ends[1])
     texts = [to_text(expr) for expr, _ in levels]
     return Transitions(model, points, name, sought, partial(model.sweep, name, grid, values, all=True), texts)
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.equilibrium.answers import Answers, solve_along, solve_at
+from saddlekit.numeric.equilibrium.ranking import STATES
 from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, rounded_solution
-from saddlekit.numeric.equilibrium.stability import STATES
 from saddlekit.questions.diagnosis import diagnose
 from saddlekit.questions.grid import Grid, grid_of
 from saddlekit.results.point import Point, Solvable
@@ -72,7 +72,7 @@ def _quick_solution(landscape: Landscape, answers: Answers, column: int) -> Solu
     )
     solution.state, solution.limit = (
         STATES[quick.state[column]],
-        landscape.states[quick.face[column]].face.limit,
+        landscape.systems[quick.face[column]].limit,
     )
     return solution
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from saddlekit.errors import InputError, SaddlekitError
-from saddlekit.numeric.equilibrium.stability import STATES
+from saddlekit.numeric.equilibrium.ranking import STATES
 from saddlekit.results.plots import joining
 from saddlekit.results.plots.columns import (
     LEGEND,

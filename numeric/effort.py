@@ -1,0 +1,27 @@
+"""How much work the solvers spend on a system, by what one evaluation of it costs."""
+
+from typing import NamedTuple
+
+from saddlekit import limits
+
+
+class Effort(NamedTuple):
+    extra_bits: int  # of working precision, beyond those asked for
+    multiple_bits: int  # for a multiple solution, on which Newton's method converges only linearly
+    search_bits: int  # for a search in multiprecision
+    zero_bits: tuple[int, int]  # a value below 2^−(a + b·scale) is zero
+    samples: int  # of a scan in one unknown
+    starts: int  # in each round of a multistart in two unknowns
+    rounds: int
+    anchors: int  # values of a parameter at which branches are searched for
+    spacing: float  # of the nodes on a branch, in its chart
+    plotted: int  # points of the sweep behind a plot of transitions
+
+
+CLOSED_FORM = Effort(limits.EXTRA_BITS, 12_000, 60_000, (256, 4), 72, 48, 4, 13, 0.04, 400)
+QUADRATURE = Effort(limits.EXTRA_BITS_WITH_AVERAGES, 450, 500, (100, 2), 30, 24, 3, 13, 0.08, 100)
+NESTED = Effort(limits.EXTRA_BITS_WITH_NESTED_AVERAGES, 0, 0, (70, 1), 16, 8, 2, 6, 0.35, 24)
+
+
+def effort(cost: int) -> Effort:
+    return NESTED if cost > 1 else QUADRATURE if cost else CLOSED_FORM

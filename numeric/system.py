@@ -1,0 +1,146 @@
+"""What the solvers work on. A compiler provides these protocols, and the solvers know nothing else of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from types import CodeType
+from typing import NamedTuple, Protocol
+
+
+class Program(Protocol):
+    """Code that defines `evaluate`, which maps inputs to `size` outputs in any arithmetic."""
+
+    size: int
+    code: CodeType
+
+    def __hash__(self) -> int: ...
+
+
+class Margin(Protocol):
+    """A value that is positive, or zero unless `strict`, at an admissible solution."""
+
+    strict: bool
+    text: str
+    subject: str  # what vanishes at its edge
+
+
+class Potential(NamedTuple):
+    """The output that ranks the stable solutions. The least of sign × value is the best."""
+
+    name: str
+    sign: int
+
+
+class System(Protocol):
+    """As many equations as unknowns, on a domain, with named outputs and perhaps a potential.
+
+    Each program takes the unknowns and then the parameters. `roots.evaluation` names the parts of its result.
+    """
+
+    unknowns: Sequence[str]
+    parameters: Sequence[str]
+    moving: int  # how many of the first parameters the Jacobian also covers
+    potential: Potential | None
+    absent: Mapping[str, float]  # outputs that are NaN or infinite throughout
+    faces: Sequence[Mapping[int, float]]  # values of unknowns at which a solution belongs to another system
+    limit: str  # the name of the limiting state that this stands for, if it does
+
+    @property
+    def residual(self) -> Program: ...
+    @property
+    def linearised(self) -> Program:
+        """The residuals and their Jacobian."""
+
+    @property
+    def report(self) -> Program:
+        """The square Jacobian, and the reported values: outputs, margins and probes."""
+
+    @property
+    def height(self) -> Program:
+        """The potential times its sign, or 0 without one."""
+
+    @property
+    def row(self) -> Mapping[str, int]:
+        """Where each output stands among the reported values."""
+
+    @property
+    def margins(self) -> Sequence[Margin]: ...
+    @property
+    def margin_rows(self) -> range: ...
+    @property
+    def probe_rows(self) -> range:
+        """Of values that vanish where a neighbouring solution merges with this one."""
+
+    @property
+    def zero_rows(self) -> list[int]:
+        """Of values that vanish identically."""
+
+    @property
+    def bounds(self) -> Program:
+        """The lower and upper bounds of the unknowns, from the parameters alone."""
+
+    @property
+    def steady_bounds(self) -> Program:
+        """Only those that stay in place along a branch."""
+
+    @property
+    def domain(self) -> Program:
+        """The margins that are cheap to evaluate, and are more than a bound on one unknown."""
+
+    @property
+    def split(self) -> list[int]:
+        """The unknowns whose zero belongs to another system."""
+
+    @property
+    def signed(self) -> list[int]:
+        """The unknowns that are split or bounded at zero, and so keep their relative accuracy near it."""
+
+    @property
+    def intermediates(self) -> Program:
+        """Every value on the way. With `exponents`, they bound how small a nonzero result can be."""
+
+    @property
+    def exponents(self) -> Program:
+        """Of each small term that a saturating function hides."""
+
+    @property
+    def cost(self) -> int:
+        """How many quadratures multiply in one evaluation. See `effort`."""
+
+    @property
+    def is_closed_form(self) -> bool: ...
+
+
+class Landscape(Protocol):
+    """All the solutions of one model: a system for the interior, each face and each limiting state."""
+
+    order: list[str]  # the model's own variables, which every system reports
+    parameters: list[str]  # all of the model's, which every system reports too
+    names: list[str]  # of the outputs
+    inputs: list[str]  # the parameters of the systems
+    moving: tuple[str, ...]  # the first of those, which vary along a branch
+    potential: Potential | None
+
+    @property
+    def systems(self) -> Sequence[System]: ...
+    @property
+    def start(self) -> Program:
+        """From the inputs: the model's own start."""
+
+    @property
+    def hessian(self) -> Program:
+        """From the order parameters and all parameters: the potential's second derivatives, with its sign."""
+
+    def coordinates(self, face: int) -> Program:
+        """From the order parameters and the inputs: the unknowns of one system."""
+
+    def homotopy(self, face: int) -> System:
+        """With each moving parameter displaced by `GAP` times its own `STEP`."""
+
+    def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:
+        """Is the model unchanged when each order parameter i becomes sign × order parameter j?"""
+
+
+# Parameters of the solvers' own, whose names no model can have.
+GAP = "gap:"  # how near a limit is
+STEP = "step:"  # before the name of a moving parameter

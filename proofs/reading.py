@@ -9,9 +9,8 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.symbolic.calculus.averages import Gauss, average, symbols_of
-from saddlekit.symbolic.calculus.functions import H, Magnitude
+from saddlekit.symbolic.calculus.functions import H, LogCosh, Magnitude, Stable
 from saddlekit.symbolic.calculus.rational import HIGHEST_POWER, Polynomial, Ratio
-from saddlekit.symbolic.calculus.stable import LogCosh, Stable
 from saddlekit.symbolic.reduction.faces import is_undefined
 
 from .algebra import Fact, atoms_in

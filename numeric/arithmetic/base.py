@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from ..quadrature.adaptive import gauss
 from ..system import Program
-from .running_error import Ball, Function, ball_functions
+from .functions import FUNCTIONS, Form, Number
+from .running_error import Ball, ball_functions
 
 Array = NDArray[Any]  # of floats, or of multiprecision numbers
 BLOCK = 4096  # columns at a time, so that intermediate values stay in the cache
@@ -25,38 +26,30 @@ BLOCK = 4096  # columns at a time, so that intermediate values stay in the cache
 
 class Arithmetic:
     bits = 53
-    dtype: Any = float
+    dtype: type = float
     is_rigorous = False
     ball: type[Ball] = Ball
 
-    def active(self) -> AbstractContextManager[Any]:
+    def active(self) -> AbstractContextManager[object]:
         """Operations on this arithmetic's numbers belong inside this context."""
         return np.errstate(all="ignore")
 
     @cached_property
-    def functions(self) -> dict[str, Any]:
-        same = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh power"
-        return {name: getattr(np, name) for name in same.split()} | {
-            "erf": lambda x: _special().erf(x),
-            "erfc": lambda x: _special().erfc(x),
-            "normal_tail": lambda x: _special().ndtr(-x),
-            "log_normal_tail": lambda x: _special().log_ndtr(-x),
-            "normal_hazard": lambda x: math.sqrt(2 / math.pi) / _special().erfcx(x * math.sqrt(0.5)),
-            "log_cosh": _log_cosh,
-            "capped_exp": lambda x: np.exp(np.minimum(x, 600)),
-            "step": lambda x: np.heaviside(x, 0.5),
-            "peak": np.maximum,
-            "larger": np.maximum,
+    def functions(self) -> dict[str, Number]:
+        import scipy  # its modules load on first use, and many models do without them
+
+        libraries = {"np": np, "scipy": scipy}
+        return {name: f.compiled(f.numpy, libraries) for name, f in FUNCTIONS.items()} | {
             "ratio": lambda top, bottom: np.float64(to_float(top, bottom)),
             "pi": np.float64(math.pi),
             "infinity": math.inf,
         }
 
     @cached_property
-    def enclosing_functions(self) -> dict[str, Any]:
+    def enclosing_functions(self) -> dict[str, Number]:
         return ball_functions(self.functions, self.ball)
 
-    def array(self, values: Iterable[Any]) -> Array:
+    def array(self, values: Iterable[Number]) -> Array:
         """A vector from fractions, floats, or the numbers of any arithmetic."""
         return np.array(
             [to_float(*v.as_integer_ratio()) if isinstance(v, Fraction) else float(v) for v in values]
@@ -74,10 +67,10 @@ class Arithmetic:
         with np.errstate(all="ignore"):
             return np.log2(abs(array))
 
-    def join(self, middle: Array, radius: Array) -> Any:
+    def join(self, middle: Array, radius: Array) -> Number:
         return self.ball(middle, radius / self.ball.unit, False)
 
-    def split(self, ball: Any) -> tuple[Array, Array]:
+    def split(self, ball: Number) -> tuple[Number, Number]:
         """The middle and radius of a ball, or of an exact number."""
         return (ball.value, ball.error * ball.unit) if isinstance(ball, Ball) else (ball, 0)
 
@@ -122,10 +115,10 @@ class Arithmetic:
                     middle[i, block], radius[i, block] = self.split(value)
             return self.convert(middle), self.convert(radius)
 
-    def attempt(self, evaluate: Function, inputs: Iterable[Any], size: int) -> Sequence[Any]:
+    def attempt(self, evaluate: Form, inputs: Iterable[Number], size: int) -> Sequence[Number]:
         return evaluate(*inputs)
 
-    def solve_within(self, enclosing: bool, matrix: list[list[Any]], right: list[Any]) -> list[Any]:
+    def solve_within(self, enclosing: bool, matrix: list[list[Number]], right: list[Number]) -> list[Number]:
         """The `solve` of generated code, whose entries are scalars or arrays."""
         n = len(right)
         pairs = (self.split(entry) for row in (*matrix, right) for entry in row)
@@ -156,7 +149,7 @@ FLOAT = Arithmetic()
 
 
 @lru_cache(maxsize=1024)
-def _load(arithmetic: Arithmetic, program: Program, enclosing: bool) -> Function:
+def _load(arithmetic: Arithmetic, program: Program, enclosing: bool) -> Form:
     with arithmetic.active():
         names = dict(arithmetic.enclosing_functions if enclosing else arithmetic.functions)
     names |= {
@@ -183,14 +176,3 @@ def to_float(top: int, bottom: int) -> float:
         return top / bottom
     except OverflowError:
         return math.inf if top > 0 else -math.inf
-
-
-def _log_cosh(x: Array) -> Array:
-    size = abs(x)
-    return size + np.log(0.5 + 0.5 * np.exp(-2 * size))
-
-
-def _special() -> Any:
-    import scipy.special  # slow to import, and many models do without it
-
-    return scipy.special

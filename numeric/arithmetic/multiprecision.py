@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Any
 
 import flint
 import mpmath
@@ -17,19 +16,18 @@ from flint import arb, arb_mat
 from saddlekit.errors import InputError, suggestion
 
 from .base import Arithmetic, Array
-from .running_error import Ball, Function
+from .functions import FUNCTIONS, Form, Number
+from .running_error import Ball
 
-ELEMENTARY = "exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc".split()  # noqa: SIM905
 
-
-def elementwise(function: Function, arity: int = 1) -> Function:
-    mapped: Function = np.frompyfunc(function, arity, 1)
+def elementwise(function: Form, arity: int = 1) -> Form:
+    mapped: Form = np.frompyfunc(function, arity, 1)
     if arity > 1:
         return mapped
     return lambda x: mapped(x) if isinstance(x, np.ndarray) else function(x)
 
 
-def to_mpf(x: Any) -> mpmath.mpf:
+def to_mpf(x: Number) -> mpmath.mpf:
     """The same number, with no rounding."""
     if isinstance(x, mpmath.mpf):
         return x
@@ -49,41 +47,29 @@ class Multiprecision(Arithmetic):
             unit, floor = (self.number(mpmath.ldexp(1, -k)) for k in (bits, 10**18))
         self.ball = type("Ball", (Ball,), {"__slots__": (), "unit": unit, "floor": floor})
 
-    def number(self, x: Any) -> Any:
+    def number(self, x: Number) -> Number:
         raise NotImplementedError
 
-    def logarithm(self, x: Any) -> float:
+    def logarithm(self, x: Number) -> float:
         raise NotImplementedError
 
-    def scalar_functions(self) -> dict[str, Any]:
+    def scalar_functions(self) -> dict[str, Number]:
         raise NotImplementedError
 
-    def scalar_solve(self, matrix: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+    def scalar_solve(self, matrix: list[list[Number]], right: list[list[Number]]) -> list[list[Number]]:
         raise NotImplementedError
 
     @cached_property
-    def functions(self) -> dict[str, Any]:
+    def functions(self) -> dict[str, Number]:
         with self.active():
             given = self.scalar_functions()
-            pi, root_two = given.pop("pi"), given["sqrt"](self.number(2))
-            root_two_pi = given["sqrt"](2 * pi)
-        exp, log, erfc, cosh = (given[name] for name in ("exp", "log", "erfc", "cosh"))
-        unary = {
-            "normal_tail": lambda x: erfc(x / root_two) / 2,
-            "log_normal_tail": lambda x: log(erfc(x / root_two) / 2),
-            "normal_hazard": lambda x: 2 * exp(-x * x / 2) / (root_two_pi * erfc(x / root_two)),
-            "log_cosh": lambda x: log(cosh(x)),
-            "capped_exp": exp,
-        } | given
-        arity = {"power": 2, "larger": 2}
-        return {name: elementwise(function, arity.get(name, 1)) for name, function in unary.items()} | {
-            "peak": elementwise(lambda a, b: max(self.number(a), self.number(b)), 2),
+        return {name: elementwise(given[name], f.arity) for name, f in FUNCTIONS.items()} | {
             "ratio": lambda top, bottom: self.number(top) / bottom,
-            "pi": pi,
+            "pi": given["pi"],
             "infinity": math.inf,
         }
 
-    def array(self, values: Iterable[Any]) -> Array:
+    def array(self, values: Iterable[Number]) -> Array:
         with self.active():
             return np.array([self.number(value) for value in values], dtype=object)
 
@@ -128,14 +114,14 @@ class Arb(Multiprecision):
         finally:
             flint.ctx.prec = before
 
-    def number(self, x: Any) -> Any:
+    def number(self, x: Number) -> Number:
         if isinstance(x, arb):
             return x.mid()
         if isinstance(x, Fraction):
             return (arb(x.numerator) / x.denominator).mid()
         return arb(x)
 
-    def logarithm(self, x: Any) -> float:
+    def logarithm(self, x: Number) -> float:
         if 1e-300 < (size := abs(float(x))) < 1e300:
             return math.log2(size)
         if x == 0 or not (x := arb(x).mid()).is_finite() or x.is_zero():
@@ -143,26 +129,21 @@ class Arb(Multiprecision):
         mantissa, exponent = x.man_exp()
         return math.log2(abs(int(mantissa))) + max(-1e300, min(1e300, int(exponent)))
 
-    def scalar_functions(self) -> dict[str, Any]:
-        return {name: getattr(arb, name) for name in ELEMENTARY} | {
-            "power": lambda x, p: x**p if not (x.is_zero() and p > 0) else x,
-            "step": lambda x: (1 + x.sgn()) / 2,
-            "larger": arb.max,
-            "erfc": _erfc,
-            "pi": arb.pi(),
-        }
+    def scalar_functions(self) -> dict[str, Number]:
+        names = {"arb": arb, "erfc": _erfc, "root_two": arb(2).sqrt(), "root_pi": arb.const_sqrt_pi()}
+        return {name: f.compiled(f.arb, names) for name, f in FUNCTIONS.items()} | {"pi": arb.pi()}
 
     @property
-    def enclosing_functions(self) -> dict[str, Any]:
+    def enclosing_functions(self) -> dict[str, Number]:
         return self.functions
 
-    def join(self, middle: Array, radius: Array) -> Any:
+    def join(self, middle: Array, radius: Array) -> Number:
         return _widened(middle, radius) if isinstance(middle, np.ndarray) else middle + arb(0, radius)
 
-    def split(self, ball: Any) -> tuple[Array, Array]:
+    def split(self, ball: Number) -> tuple[Number, Number]:
         return (ball, 0) if isinstance(ball, int | float) else (_middles(ball), _radii(ball))
 
-    def scalar_solve(self, matrix: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+    def scalar_solve(self, matrix: list[list[Number]], right: list[list[Number]]) -> list[list[Number]]:
         return arb_mat(matrix).solve(arb_mat(right), algorithm="approx").tolist()
 
 
@@ -183,34 +164,31 @@ class Mpmath(Multiprecision):
         with mpmath.workprec(self.bits), np.errstate(all="ignore"):
             yield
 
-    def number(self, x: Any) -> Any:
+    def number(self, x: Number) -> Number:
         if isinstance(x, Fraction | int):
             return mpmath.mp.make_mpf(mpmath.libmp.from_rational(x.numerator, x.denominator, self.bits, "n"))
         return to_mpf(x)
 
-    def logarithm(self, x: Any) -> float:
+    def logarithm(self, x: Number) -> float:
         _, mantissa, exponent, _ = to_mpf(x)._mpf_
         if not mantissa:
             return abs(float(x)) or -math.inf
         return math.log2(int(mantissa)) + max(-1e300, min(1e300, int(exponent)))
 
-    def scalar_functions(self) -> dict[str, Any]:
-        def real(function: Function) -> Function:
+    def scalar_functions(self) -> dict[str, Number]:
+        def real(function: Form) -> Form:
             return lambda *x: y if isinstance(y := function(*x), mpmath.mpf) else mpmath.nan
 
-        return {name: real(getattr(mpmath, name)) for name in (*ELEMENTARY, "power")} | {
-            "step": lambda x: (1 + mpmath.sign(x)) / 2,
-            "larger": max,
-            "pi": +mpmath.pi,
-        }
+        forms = {name: real(f.compiled(f.mpmath, {"mpmath": mpmath})) for name, f in FUNCTIONS.items()}
+        return forms | {"pi": +mpmath.pi}
 
-    def attempt(self, evaluate: Function, inputs: Iterable[Any], size: int) -> Sequence[Any]:
+    def attempt(self, evaluate: Form, inputs: Iterable[Number], size: int) -> Sequence[Number]:
         try:
             return evaluate(*inputs)
         except (ArithmeticError, ValueError):
             return [mpmath.nan] * size
 
-    def scalar_solve(self, matrix: list[list[Any]], right: list[list[Any]]) -> list[list[Any]]:
+    def scalar_solve(self, matrix: list[list[Number]], right: list[list[Number]]) -> list[list[Number]]:
         # mpmath calls a badly scaled matrix singular, so scale the rows and then the columns.
         a = np.array(matrix, dtype=object)
         rows = abs(a).max(axis=1, keepdims=True)

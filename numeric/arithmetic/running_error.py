@@ -5,47 +5,47 @@ Arb has rigorous balls of its own. Errors are counted in units of the last bit, 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 
-Function = Callable[..., Any]
+from .functions import FUNCTIONS, Form, Function, Number
 
 
 class Ball:
     __slots__ = ("error", "size", "value")
     __array_ufunc__ = None
-    unit: ClassVar[Any] = 2.0**-53
-    floor: ClassVar[Any] = 2.0**-1000  # covers underflow
+    unit: ClassVar[Number] = 2.0**-53
+    floor: ClassVar[Number] = 2.0**-1000  # covers underflow
 
-    def __init__(self, value: Any, error: Any, rounded: bool = True) -> None:
+    def __init__(self, value: Number, error: Number, rounded: bool = True) -> None:
         self.value, self.size = value, abs(value)
         self.error = error + self.size if rounded else error
 
     def __neg__(self) -> Ball:
         return type(self)(-self.value, self.error, False)
 
-    def __add__(self, other: Any) -> Ball:
+    def __add__(self, other: Number) -> Ball:
         if isinstance(other, Ball):
             return type(self)(self.value + other.value, self.error + other.error)
         return type(self)(self.value + other, self.error)
 
-    def __sub__(self, other: Any) -> Ball:
+    def __sub__(self, other: Number) -> Ball:
         if isinstance(other, Ball):
             return type(self)(self.value - other.value, self.error + other.error)
         return type(self)(self.value - other, self.error)
 
-    def __rsub__(self, other: Any) -> Ball:
+    def __rsub__(self, other: Number) -> Ball:
         return type(self)(other - self.value, self.error)
 
-    def __mul__(self, other: Any) -> Ball:
+    def __mul__(self, other: Number) -> Ball:
         if not isinstance(other, Ball):
             return type(self)(self.value * other, self.error * abs(other))
         error = (other.size + self.unit * other.error) * self.error + self.size * other.error
         return type(self)(self.value * other.value, error + self.floor)
 
-    def __truediv__(self, other: Any) -> Ball:
+    def __truediv__(self, other: Number) -> Ball:
         if not isinstance(other, Ball):
             return type(self)(self.value / other, self.error / abs(other))
         value = self.value / other.value
@@ -53,48 +53,29 @@ class Ball:
         least = np.maximum(other.size - self.unit * other.error, 0)
         return type(self)(value, (self.error + abs(value) * other.error) / least + self.floor)
 
-    def __rtruediv__(self, other: Any) -> Ball:
+    def __rtruediv__(self, other: Number) -> Ball:
         return type(self)(other, 0, False) / self
 
     __radd__, __rmul__ = __add__, __mul__
 
 
-def ball_functions(plain: Mapping[str, Any], kind: type[Ball]) -> dict[str, Any]:
+def ball_functions(plain: Mapping[str, Number], kind: type[Ball]) -> dict[str, Number]:
     """The functions in `plain`, on balls."""
-    exp, sqrt, log, step = (plain[name] for name in ("exp", "sqrt", "log", "step"))
-    slopes: dict[str, Function] = {  # bounds on |f'|, from the argument x and the value y
-        "exp": lambda x, y: y,
-        "capped_exp": lambda x, y: y,
-        "log": lambda x, y: 1 / x,
-        "sin": lambda x, y: 1,
-        "cos": lambda x, y: 1,
-        "tan": lambda x, y: 1 + y * y,
-        "asin": lambda x, y: 1 / sqrt(1 - x * x),
-        "acos": lambda x, y: 1 / sqrt(1 - x * x),
-        "atan": lambda x, y: 1 / (1 + x * x),
-        "sinh": lambda x, y: 1 + abs(y),
-        "cosh": lambda x, y: y,
-        "tanh": lambda x, y: 1 - y * y,
-        "asinh": lambda x, y: 1 / sqrt(1 + x * x),
-        "acosh": lambda x, y: 1 / sqrt(x * x - 1),
-        "atanh": lambda x, y: 1 / (1 - x * x),
-        "erf": lambda x, y: 2 * exp(-x * x),
-        "erfc": lambda x, y: 2 * exp(-x * x),
-        "normal_tail": lambda x, y: exp(-x * x / 2),
-        "normal_hazard": lambda x, y: np.minimum(y * (1 + abs(x)), 1),
-        "log_normal_tail": lambda x, y: np.minimum(-2 * y, 1) * (1 + abs(x)),
-        "log_cosh": lambda x, y: 1,
-    }
+    sqrt, log, step = (plain[name] for name in ("sqrt", "log", "step"))
 
-    def lifted(name: str) -> Function:
-        # These round their argument on the way, or cancel near zero.
-        slack = name.startswith("erf") or "normal" in name
+    def lifted(record: Function) -> Form:
+        form, slope = (
+            plain[record.name],
+            eval(f"lambda f, {record.arguments}: {record.slope}", {"np": np, **plain}),
+        )
+        least = 4 if record.cancels else kind.floor
 
-        def function(x: Ball) -> Ball:
-            y = plain[name](x.value)
-            error = x.error + 2 * x.size if slack else x.error
-            own = 3 * abs(y) + (4 if name == "log_cosh" else kind.floor)
-            return kind(y, slopes[name](x.value, y) * error + own)
+        def function(x: Ball, *more: Ball) -> Ball:
+            values, error = [x.value], x.error + 2 * x.size if record.rounds_argument else x.error
+            for other in more:
+                values, error = [*values, other.value], error + other.error
+            f = form(*values)
+            return kind(f, slope(f, *values) * error + (3 * abs(f) + least))
 
         return function
 
@@ -120,7 +101,7 @@ def ball_functions(plain: Mapping[str, Any], kind: type[Ball]) -> dict[str, Any]
     def larger(a: Ball, b: Ball) -> Ball:
         return kind(plain["larger"](a.value, b.value), np.maximum(a.error, b.error), False)
 
-    return {name: lifted(name) for name in slopes} | {
+    return {name: lifted(record) for name, record in FUNCTIONS.items() if record.slope} | {
         "sqrt": root,
         "power": power,
         "step": jump,

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from ..arithmetic.functions import Feature
+
 if TYPE_CHECKING:
     from ..arithmetic.base import Arithmetic, Array
 
@@ -15,6 +17,15 @@ FRAME = np.array([-1, -0.6, -0.28, 0, 0.28, 0.6, 1])  # in units of the range th
 # With these, a pole lies outside each panel's Bernstein ellipse of parameter 2.3.
 FIRST, GROWTH = 2.5, 4.0
 MOST_LEVELS = 200
+
+
+class Landmark(NamedTuple):
+    """A feature at the zeros of a + b·z + c·z². The coefficients are expressions, nodes or numbers."""
+
+    feature: Feature
+    a: Any
+    b: Any
+    c: Any
 
 
 class Panels(NamedTuple):

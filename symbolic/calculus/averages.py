@@ -12,7 +12,7 @@ from sympy import Expr
 
 from saddlekit.errors import InputError
 
-from .functions import Kinked, Spike, Step
+from .functions import RECORDS, Kinked, Spike, Step
 
 MOST_TERMS = 400  # a product that expands to more stays whole
 
@@ -85,8 +85,8 @@ def partial(expr: Expr, x: Expr) -> Expr:
         base, power = args
         growth = expr * sp.log(base) * partial(power, x) if x in symbols_of(power) else 0
         return power * base ** (power - 1) * partial(base, x) + growth
-    if isinstance(expr, sp.Function) and len(args) == 1 and not isinstance(expr, Kinked):
-        return expr.fdiff() * partial(args[0], x)
+    if expr.func in RECORDS and not isinstance(expr, Kinked):
+        return sp.Add(*(expr.fdiff(i) * partial(a, x) for i, a in enumerate(args, 1) if x in symbols_of(a)))
     return expr._eval_derivative(x)
 
 

@@ -1,31 +1,57 @@
-"""The functions of the model language: SymPy's own, and those it lacks or has only for complex arguments."""
+"""SymPy's classes for the table of functions, and for the kinks and steps that it has only in part."""
 
 from __future__ import annotations
 
-from typing import Any
+from functools import cache
+from typing import ClassVar
 
 import sympy as sp
 from sympy import Expr
 
-_SAME_IN_SYMPY = "exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc"
-ELEMENTARY = {getattr(sp, name): name for name in _SAME_IN_SYMPY.split()}
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Function, Shape
+
+ARGUMENTS = sp.symbols("x y")
 
 
-class H(sp.Function):
-    """The upper tail of the standard normal, erfc(x/√2)/2."""
+@cache
+def formula(text: str) -> Expr:
+    """A formula of the tables of functions and measures. A user's text never comes here."""
+    return sp.sympify(text, dict(CLASSES))
+
+
+def applied(text: str, *args: Expr) -> Expr:
+    return formula(text).xreplace(dict(zip(ARGUMENTS, args, strict=False)))
+
+
+class Stable(sp.Function):
+    """A function that is not in the model language."""
+
+    def plain(self) -> Expr:
+        """The same in the functions of the model language."""
+        raise NotImplementedError
+
+
+class Tabulated(sp.Function):
+    """A function that SymPy knows only from its record."""
+
+    record: ClassVar[Function]
 
     @classmethod
-    def eval(cls, x: Expr) -> Expr:
-        return sp.S.Half if x == 0 else None
+    def eval(cls, *args: Expr) -> Expr | None:
+        if cls.record.definition and args == (0,):
+            return applied(cls.record.definition, *args)
+        return (
+            cls(-args[0]) if cls.record.shape is Shape.EVEN and args[0].could_extract_minus_sign() else None
+        )
 
     def fdiff(self, argindex: int = 1) -> Expr:
-        return -sp.exp(-(self.args[0] ** 2) / 2) / sp.sqrt(2 * sp.pi)
+        return applied(self.record.derivatives[argindex - 1], *self.args)
 
-    def _eval_rewrite_as_erfc(self, x: Expr, **hints: Any) -> Expr:
-        return sp.erfc(x / sp.sqrt(2)) / 2
+    def plain(self) -> Expr:
+        return applied(self.record.definition, *self.args)
 
-    def _eval_evalf(self, prec: int) -> Expr:
-        return self._eval_rewrite_as_erfc(self.args[0])._eval_evalf(prec)
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return self.plain()._eval_evalf(prec) if self.record.definition and self.record.spellings else None
 
 
 class Step(sp.Function):
@@ -94,3 +120,18 @@ class Total(sp.Function):
     """Total(quantity, parameter): the derivative along the solution, with the other parameters fixed."""
 
     nargs = 2
+
+
+def _class_of(record: Function) -> type[Expr]:
+    name = record.sympy or record.name
+    if not record.derivatives:
+        return getattr(sp, name)
+    bases = (Tabulated,) if record.spellings else (Tabulated, Stable)
+    # Under its name in this module, where pickle looks for it.
+    return globals().setdefault(name, type(name, bases, {"record": record, "__module__": __name__}))
+
+
+CLASSES = {name: _class_of(record) for name, record in FUNCTIONS.items()}
+RECORDS = {CLASSES[name]: record for name, record in FUNCTIONS.items()}
+H, LogH, Hazard = (CLASSES[name] for name in ("normal_tail", "log_normal_tail", "normal_hazard"))
+LogCosh = CLASSES["log_cosh"]

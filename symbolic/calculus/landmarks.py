@@ -1,8 +1,6 @@
 """Where an integrand changes fast, read off its expression, so that quadrature misses no narrow feature.
 
-A landmark is a polynomial a + b·x + c·x² and a kind:
-"turn" (a function such as tanh changes while the polynomial passes through values of order one),
-"pole" (a singularity lies at its zero, perhaps complex) or "kink" (a step lies at its real zero).
+A landmark is a polynomial a + b·x + c·x², and the feature that lies at its zeros.
 """
 
 from __future__ import annotations
@@ -14,23 +12,19 @@ from itertools import combinations
 import sympy as sp
 from sympy import Expr
 
-from .averages import Gauss, substitute, symbols_of
-from .functions import Step
-from .stable import Hazard, LogCosh, LogH, LogSum, Mixture, Share
+from saddlekit.numeric.arithmetic.functions import Doubt, Feature
+from saddlekit.numeric.quadrature.mesh import Landmark
 
-Landmark = tuple[str, Expr, Expr, Expr]
-# These grow no faster than a power, and are analytic away from their turn.
-TAME = (sp.tanh, sp.erf, sp.atan, sp.asinh, LogCosh, LogH, LogSum, Share, Hazard)
-PERIODIC = (sp.sin, sp.cos, sp.tan)
-# How far the landmarks chart an integrand: fully; but for where its mass lies; or only in part.
-CHARTED, UNBOUNDED, UNCHARTED = range(3)
+from .averages import Gauss, substitute, symbols_of
+from .functions import RECORDS, LogCosh, LogH
+from .stable import Mixture
 
 
 @lru_cache(maxsize=10_000)
-def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], int]:
+def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], Doubt]:
     """The landmarks, and how far they chart the integrand."""
     marks: set[Landmark] = set()
-    doubt = CHARTED
+    doubt = Doubt.CHARTED
     for part in _parts(integrand, x):
         if isinstance(part, Gauss):
             doubt = max(doubt, landmarks(*part.args[:2])[1])
@@ -38,15 +32,21 @@ def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], int]:
             continue
         if part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer and 0 < part.exp < 9):
             continue
-        doubt = max(doubt, CHARTED if isinstance(part, TAME) else UNBOUNDED + isinstance(part, PERIODIC))
+        doubt = max(doubt, _doubt(part))
         for kind, argument in _arguments(part, x):
             found = [_polynomial(form, x) for form in _asymptotes(argument, x)]
             # An exponential has no singularity but those of its exponent.
             is_smooth = (isinstance(part, sp.exp) and all(found)) or argument.has(Gauss)
             if _polynomial(argument, x) is None and not is_smooth:
-                doubt = UNCHARTED
+                doubt = Doubt.UNCHARTED
             marks |= {_normalised(kind, *p) for p in found if p and (p[1], p[2]) != (0, 0)}
-    return tuple(sorted(marks, key=sp.default_sort_key)), doubt
+    return tuple(sorted(marks, key=lambda m: (m.feature, sp.default_sort_key(m[1:])))), doubt
+
+
+def _doubt(part: Expr) -> Doubt:
+    if isinstance(part, Mixture):
+        return Doubt.CHARTED
+    return RECORDS[part.func].doubt if part.func in RECORDS else Doubt.UNCHARTED
 
 
 def _parts(expr: Expr, x: Expr) -> Iterator[Expr]:
@@ -56,17 +56,14 @@ def _parts(expr: Expr, x: Expr) -> Iterator[Expr]:
             yield from _parts(argument, x)
 
 
-def _arguments(part: Expr, x: Expr) -> Iterator[tuple[str, Expr]]:
+def _arguments(part: Expr, x: Expr) -> Iterator[tuple[Feature, Expr]]:
     if isinstance(part, Mixture):  # its terms trade places where they are equal
         logs = [s if x in symbols_of(c) or c.is_number else s + sp.log(c**2) / 2 for c, s in part.terms]
-        yield from (("turn", a - b) for a, b in combinations(logs, 2))
+        yield from ((Feature.TURN, a - b) for a, b in combinations(logs, 2))
     elif part.is_Pow:
-        yield from (("pole", part.base), ("turn", part.exp))
+        yield from ((Feature.POLE, part.base), (Feature.TURN, part.exp))
     else:
-        yield (
-            "kink" if isinstance(part, Step) else "pole" if isinstance(part, sp.log) else "turn",
-            part.args[0],
-        )
+        yield RECORDS[part.func].feature if part.func in RECORDS else Feature.TURN, part.args[-1]
 
 
 def _asymptotes(expr: Expr, x: Expr) -> list[Expr]:
@@ -89,17 +86,17 @@ def _polynomial(expr: Expr, x: Expr) -> tuple[Expr, Expr, Expr] | None:
     return substitute(expr, {x: sp.S.Zero}), substitute(slope, {x: sp.S.Zero}), curvature / 2
 
 
-def _normalised(kind: str, a: Expr, b: Expr, c: Expr) -> Landmark:
+def _normalised(kind: Feature, a: Expr, b: Expr, c: Expr) -> Landmark:
     """One form for landmarks that are as good as equal, so that their integrands share a mesh."""
     if (
-        kind == "turn"
+        kind is Feature.TURN
         and c.is_Rational
         and sp.Rational(1, 4) <= abs(c) <= 2
         and sp.expand(b**2 - 4 * a * c) == 0
     ):
         a, b, c = b / (2 * c), sp.S.One, sp.S.Zero
     sign = -1 if (c if c != 0 else b).could_extract_minus_sign() else 1
-    return kind, sign * a, sign * b, sign * c
+    return Landmark(kind, sign * a, sign * b, sign * c)
 
 
 def _smoothed(inner: Gauss, x: Expr) -> Iterator[Landmark]:
@@ -107,8 +104,8 @@ def _smoothed(inner: Gauss, x: Expr) -> Iterator[Landmark]:
     integrand, y, variance = inner.args
     for kind, a, b, _ in landmarks(integrand, y)[0]:
         if x not in symbols_of(b * variance) and (p := _polynomial(a, x)) and (p[1], p[2]) != (0, 0):
-            blur = sp.sqrt(b**2 * variance + (0 if kind == "kink" else 1))
-            yield _normalised("turn", *(coefficient / blur for coefficient in p))
+            blur = sp.sqrt(b**2 * variance + (0 if kind is Feature.KINK else 1))
+            yield _normalised(Feature.TURN, *(coefficient / blur for coefficient in p))
     for mark in landmarks(integrand, x)[0]:
         if y not in symbols_of(sp.Tuple(*mark[1:])):
             yield mark

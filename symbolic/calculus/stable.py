@@ -11,54 +11,10 @@ import sympy as sp
 from sympy import Expr
 
 from .averages import Gauss, normal_form, partial, symbols_of
-from .functions import H
+from .functions import H, LogCosh, LogH, Stable
 
 Term = tuple[Expr, Expr]  # c, s of c·exp(s)
 MOST_TERMS = 64
-
-
-class Stable(sp.Function):
-    def plain(self) -> Expr:
-        """The same in the functions of the model language."""
-        raise NotImplementedError
-
-
-class LogCosh(Stable):
-    @classmethod
-    def eval(cls, x: Expr) -> Expr:
-        return sp.S.Zero if x == 0 else cls(-x) if x.could_extract_minus_sign() else None
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return sp.tanh(self.args[0])
-
-    def plain(self) -> Expr:
-        return sp.log(sp.cosh(self.args[0]))
-
-
-class LogH(Stable):
-    @classmethod
-    def eval(cls, x: Expr) -> Expr:
-        return -sp.log(2) if x == 0 else None
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return -Hazard(self.args[0])
-
-    def plain(self) -> Expr:
-        return sp.log(H(self.args[0]))
-
-
-class Hazard(Stable):
-    """The normal density over its upper tail."""
-
-    @classmethod
-    def eval(cls, x: Expr) -> Expr:
-        return sp.sqrt(2 / sp.pi) if x == 0 else None
-
-    def fdiff(self, argindex: int = 1) -> Expr:
-        return self**2 - self.args[0] * self
-
-    def plain(self) -> Expr:
-        return -H(self.args[0]).fdiff() / H(self.args[0])
 
 
 class Mixture(Stable):

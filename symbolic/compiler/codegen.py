@@ -1,8 +1,7 @@
 """Graph nodes to Python source. The solvers and the emitted modules both run what this writes.
 
-The code uses arithmetic, the functions named in `lowering.NAMES`, and: sqrt, power, pi, infinity, larger,
-peak (an exact number near the larger of two), capped_exp, ratio, solve and gauss. It has no ** for
-integers, since Arb's is undefined on a ball round zero.
+The code uses arithmetic and the names in BUILT_IN. It has no ** for integers, since Arb's is undefined on a
+ball round zero.
 """
 
 from __future__ import annotations
@@ -16,24 +15,12 @@ from fractions import Fraction
 from types import CodeType
 from typing import Any
 
-from .graph import Node, linear_system, walk
-from .lowering import NAMES, Average, kernel_of, needs
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS
 
-BUILT_IN = frozenset(
-    {
-        *NAMES.values(),
-        "sqrt",
-        "power",
-        "pi",
-        "peak",
-        "larger",
-        "infinity",
-        "capped_exp",
-        "ratio",
-        "solve",
-        "gauss",
-    }
-)
+from .graph import Node, linear_system, walk
+from .lowering import Average, kernel_of, needs
+
+BUILT_IN = frozenset({*FUNCTIONS, "pi", "infinity", "ratio", "solve", "gauss"})
 _SIGNS = {"add": ("+", 1), "sub": ("-", 1), "mul": ("*", 2), "div": ("/", 2)}
 _ATOM = 3
 LONGEST_INLINE = 70
@@ -154,7 +141,7 @@ class Writer:
             f'("{kind}", {", ".join(text[n][0] for n in nodes)})' for kind, *nodes in kernels[0].landmarks
         )
         doubt = max(kernel.doubt for kernel in kernels)
-        return f"gauss({name}, {listed(text[node][0] for node in inputs)}, {listed(marks)}, {doubt})"
+        return f"gauss({name}, {listed(text[node][0] for node in inputs)}, {listed(marks)}, {doubt:d})"
 
 
 def _families(outputs: Sequence[Node], given: Mapping[Node, object]) -> dict[Node, Family]:

@@ -11,27 +11,15 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.errors import NoAnswer
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Doubt, Feature
+from saddlekit.numeric.quadrature.mesh import Landmark
 
 from ..calculus.averages import Gauss, partial, substitute, symbols_of
-from ..calculus.functions import ELEMENTARY, H, Kinked, Spike, Step
+from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Spike, formula
 from ..calculus.landmarks import landmarks
-from ..calculus.stable import Hazard, LogCosh, LogH, LogSum, Share
+from ..calculus.stable import LogSum, Share
 from . import graph
 from .graph import ONE, ZERO, Node, constant
-
-NAMES = ELEMENTARY | {
-    H: "normal_tail",
-    Hazard: "normal_hazard",
-    LogCosh: "log_cosh",
-    LogH: "log_normal_tail",
-    Step: "step",
-}
-_FUNCTIONS: dict[str, Expr] = {name: function for function, name in NAMES.items()} | {
-    "sqrt": sp.sqrt,
-    "power": sp.Pow,
-    "larger": sp.Max,
-}
-_SLOTS = sp.symbols("slot:2")
 
 
 class Undefined(NoAnswer):
@@ -45,25 +33,25 @@ class Call:
     name: str
 
     def apply(self, args: Sequence[Node]) -> Node:
-        if self.name in _FUNCTIONS and all(arg.op == "const" for arg in args):
-            value = _FUNCTIONS[self.name](*(sp.Rational(arg.data) for arg in args))
+        if args and all(arg.op == "const" for arg in args):
+            value = CLASSES[self.name](*(sp.Rational(arg.data) for arg in args))
             if value.is_Rational:
                 return constant(Fraction(value.p, value.q))
         return graph.make("call", tuple(args), self)
 
     def partial(self, args: Sequence[Node], index: int) -> Node:
-        if self.name == "peak" or self.name == "step":  # any shift would do as a peak
-            return ZERO
-        if self.name == "larger":
-            return call("step", args[index] - args[1 - index])
-        if self.name == "capped_exp":
-            return self.apply(args)
-        return Lowering(dict(zip(_SLOTS, args, strict=False)))(_rule(self.name, len(args), index))
+        return _lowered(_derivative(self.name, index), args)
 
 
 @cache
-def _rule(name: str, count: int, index: int) -> Expr:
-    return partial(_FUNCTIONS[name](*_SLOTS[:count]), _SLOTS[index])
+def _derivative(name: str, index: int) -> Expr:
+    if (record := FUNCTIONS[name]).derivatives:
+        return formula(record.derivatives[index])
+    return partial(CLASSES[name](*ARGUMENTS[: record.arity]), ARGUMENTS[index])
+
+
+def _lowered(rule: Expr, args: Sequence[Node]) -> Node:
+    return Lowering(dict(zip(ARGUMENTS, args, strict=False)))(rule)
 
 
 def call(name: str, *args: Node) -> Node:
@@ -94,8 +82,8 @@ class Kernel:
     variable: Node
     body: Node
     spread: Node
-    landmarks: tuple[tuple[str, Node, Node, Node], ...]
-    doubt: int
+    landmarks: tuple[Landmark, ...]
+    doubt: Doubt
 
     @cached_property
     def inputs(self) -> list[Node]:
@@ -111,7 +99,9 @@ def kernel_of(node: Node) -> Kernel:
         outer, z = node.data.lowering(node.args), graph.variable(x.name)
         spread = call("sqrt", outer(variance))
         marks, doubt = landmarks(integrand, x)
-        scaled = [(kind, outer(a), outer(b) * spread, outer(c) * outer(variance)) for kind, a, b, c in marks]
+        scaled = [
+            Landmark(m.feature, outer(m.a), outer(m.b) * spread, outer(m.c) * outer(variance)) for m in marks
+        ]
         body = Lowering({**outer.values, x: spread * z})(integrand)
         node.memo["kernel"] = Kernel(z, body, spread, tuple(scaled), doubt)
     return node.memo["kernel"]
@@ -123,6 +113,20 @@ def needs(node: Node) -> Sequence[Node]:
         return node.args
     kernel = kernel_of(node)
     return [*kernel.inputs, *(part for mark in kernel.landmarks for part in mark[1:])]
+
+
+def jumps(node: Node) -> bool:
+    return (
+        isinstance(node.data, Call) and bool(node.args) and FUNCTIONS[node.data.name].feature is Feature.KINK
+    )
+
+
+def hidden_exponents(node: Node) -> list[Node]:
+    """The logarithm of each small term that the node may hide, up to its sign."""
+    if isinstance(node.data, Average):
+        return [m.a * m.a / (constant(2) * m.b * m.b + ONE) for m in kernel_of(node).landmarks]
+    hidden = isinstance(node.data, Call) and node.args and FUNCTIONS[node.data.name].hidden
+    return [_lowered(formula(hidden), node.args)] if hidden else []
 
 
 class Lowering:
@@ -150,8 +154,6 @@ class Lowering:
             return graph.total(sorted(map(self, expr.args), key=lambda node: len(node.variables)))
         if expr.is_Mul or expr.is_Pow:
             return self.product(sp.Mul.make_args(expr))
-        if expr.func in NAMES:
-            return call(NAMES[expr.func], self(expr.args[0]))
         if expr in (sp.pi, sp.E):
             return call("pi") if expr == sp.pi else call("exp", ONE)
         if isinstance(expr, Gauss):
@@ -164,6 +166,8 @@ class Lowering:
                 else -ONE
             )
             return sign * call("larger", sign * self(above), sign * self(below))
+        if expr.func in RECORDS:
+            return call(RECORDS[expr.func].name, *map(self, expr.args))
         if isinstance(expr, Spike):
             return ZERO
         if isinstance(expr, Share | LogSum):

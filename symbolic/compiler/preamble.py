@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS
+
 _CUTS = '''
 def cuts(landmarks):
     """Where an integrand changes fast: at the zeros of each a + b*z + c*z**2, and round them."""
@@ -19,27 +21,6 @@ def cuts(landmarks):
 _NUMPY = '''
 def number(x):
     return np.asarray(x, dtype=float)[()]
-
-def step(x):
-    return np.heaviside(x, 0.5)
-
-def capped_exp(x):
-    """For a sum that divides: past the cap, the quotient is as good as zero."""
-    return np.exp(np.minimum(x, 600))
-
-def log_cosh(x):
-    return np.logaddexp(x, -x) - np.log(2)
-
-def normal_tail(x):
-    """H(x)."""
-    return scipy.special.ndtr(-x)
-
-def log_normal_tail(x):
-    return scipy.special.log_ndtr(-x)
-
-def normal_hazard(x):
-    """The normal density over H(x)."""
-    return np.sqrt(2 / np.pi) / scipy.special.erfcx(x / np.sqrt(2))
 
 def vector(entries):
     return np.array(np.broadcast_arrays(*entries), dtype=float)
@@ -69,23 +50,6 @@ def number(x):
     """A float means its shortest decimal."""
     return mpmath.mpmathify(str(x) if isinstance(x, float) else x)
 
-def step(x):
-    return (1 + mpmath.sign(x)) / 2
-
-def log_cosh(x):
-    return mpmath.log1p(2 * mpmath.sinh(x / 2) ** 2)
-
-def normal_tail(x):
-    """H(x)."""
-    return mpmath.ncdf(-x)
-
-def log_normal_tail(x):
-    return mpmath.log1p(-mpmath.ncdf(x)) if x < 0 else mpmath.log(mpmath.ncdf(-x))
-
-def normal_hazard(x):
-    """The normal density over H(x)."""
-    return mpmath.npdf(x) / mpmath.ncdf(-x)
-
 def solve(rows, right):
     try:
         return mpmath.lu_solve(rows, right)
@@ -104,8 +68,6 @@ def gauss(integrand, inputs, landmarks, doubt):
     return [mpmath.quad(lambda z: weighted(z)[i], points) for i in range(count)]
 '''
 
-_SAME = "exp log sqrt sin cos tan sinh cosh tanh power pi".split()  # noqa: SIM905
-_INVERSE = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _MODULES = {
     "functools.": "import functools",
     "mpmath.": "import mpmath",
@@ -149,17 +111,20 @@ def _names_in(code: str) -> set[str]:
     return set(re.findall(r"(?<![\w.])\w+", re.sub(r'""".*?"""|".*?"|#.*', "", code)))
 
 
+def _library(name: str, imports: dict[str, tuple[str, str]], helpers: str) -> Library:
+    """With each function of the table: imported if the library has it, and otherwise defined."""
+    for function in FUNCTIONS.values():
+        formula = getattr(function, name)
+        module, _, there = (function.callee(formula) or "").rpartition(".")
+        if module:
+            imports[function.name] = "numpy" if module == "np" else module, there
+        else:
+            helpers += f"\ndef {function.name}({function.arguments}):\n    return {formula}\n"
+    return Library(imports, helpers)
+
+
+_FROM_MPMATH = {name: ("mpmath", name) for name in ("pi", "mpf", "matrix")}
 LIBRARIES = {
-    "numpy": Library(
-        {name: ("numpy", name) for name in _SAME}
-        | {f"a{name}": ("numpy", f"arc{name}") for name in _INVERSE}
-        | {"peak": ("numpy", "maximum"), "erf": ("scipy.special", "erf"), "erfc": ("scipy.special", "erfc")},
-        _NUMPY,
-    ),
-    "mpmath": Library(
-        {name: ("mpmath", name) for name in (*_SAME, "erf", "erfc", "mpf", "matrix")}
-        | {f"a{name}": ("mpmath", f"a{name}") for name in _INVERSE}
-        | {"peak": ("builtins", "max"), "capped_exp": ("mpmath", "exp"), "vector": ("builtins", "list")},
-        _MPMATH,
-    ),
+    "numpy": _library("numpy", {"pi": ("numpy", "pi")}, _NUMPY),
+    "mpmath": _library("mpmath", _FROM_MPMATH | {"vector": ("builtins", "list")}, _MPMATH),
 }

@@ -11,8 +11,8 @@ from saddlekit.numeric.system import Potential
 
 from . import graph
 from .codegen import Program
-from .graph import ONE, ZERO, Node, constant
-from .lowering import Average, call, kernel_of, needs
+from .graph import ZERO, Node, constant
+from .lowering import Average, call, hidden_exponents, jumps, kernel_of, needs
 
 
 @dataclass
@@ -125,7 +125,7 @@ class System:
 
     @cached_property
     def exponents(self) -> Program:
-        return self.program([exponent for node in self.nodes for exponent in _hidden_exponents(node)])
+        return self.program([exponent for node in self.nodes for exponent in hidden_exponents(node)])
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -144,7 +144,7 @@ class System:
 
     @cached_property
     def is_closed_form(self) -> bool:
-        return not self.cost and all(node.op != "call" or node.data.name != "step" for node in self.nodes)
+        return not self.cost and not any(map(jumps, self.nodes))
 
 
 def _largest(nodes: Sequence[Node]) -> Node:
@@ -159,14 +159,3 @@ def _depth(node: Node) -> int:
     kernel = kernel_of(node)
     inner = (part for part in graph.walk([kernel.body]) if kernel.variable.data in part.variables)
     return 1 + max(map(_depth, inner), default=0)
-
-
-def _hidden_exponents(node: Node) -> list[Node]:
-    two = constant(2)
-    if isinstance(node.data, Average):
-        return [a * a / (two * b * b + ONE) for _, a, b, _ in kernel_of(node).landmarks]
-    if node.op == "call" and node.data.name in ("tanh", "cosh", "sinh", "log_cosh", "exp", "capped_exp"):
-        return [node.args[0] if "exp" in node.data.name else two * node.args[0]]
-    if node.op == "call" and (node.data.name.startswith("erf") or "normal" in node.data.name):
-        return [node.args[0] * node.args[0]]
-    return []

@@ -19,7 +19,7 @@ from ..calculus.functions import Larger, Smaller, Total
 from ..compiler.graph import walk
 from .sizes import added, check_argument, check_number, depth_of, exact, multiplied, raised
 from .syntax import ExpressionError, Tree, comma_hint, free_names, parse
-from .vocabulary import FORMS, FUNCTIONS, RESERVED
+from .vocabulary import ARITY, FORMS, FUNCTIONS, RESERVED
 
 
 class Source(NamedTuple):
@@ -190,16 +190,18 @@ class _Builder:
             return getattr(self, f"call_{name}")(tree)
         if name not in FUNCTIONS:
             raise InputError(f"unknown function {name!r}; {suggestion(name, [*FUNCTIONS, *FORMS])}")
-        if len(tree.parts) != 1:
-            raise InputError(f"{name} takes one argument{comma_hint(tree)}")
-        argument = self.build(tree.parts[0])
+        if len(tree.parts) != (arity := ARITY.get(name, 1)):
+            raise InputError(
+                f"{name} takes {'two arguments' if arity > 1 else 'one argument'}{comma_hint(tree)}"
+            )
+        *orders, argument = map(self.build, tree.parts)
         if name not in ("log", "ln", "log2", "log10", "log1p", "sqrt", "abs"):
             check_argument(name, argument)
         if name in ("tanh", "cosh", "erf") and _is_plain_sum(argument):
             return getattr(sp, name)(argument, evaluate=False)
         if name in ("log", "ln") and any(map(symbols_of, argument.atoms(sp.cosh))):
             return sp.log(argument, evaluate=False)  # SymPy would spend 30 ms on the sign of each cosh
-        return FUNCTIONS[name](argument)
+        return FUNCTIONS[name](*orders, argument)
 
     def call_max(self, tree: Tree) -> Expr:
         if not 2 <= len(tree.parts) <= 8:

@@ -7,14 +7,12 @@ from collections.abc import Callable
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.functions import ELEMENTARY, H, Magnitude, Step
+from ..calculus.functions import RECORDS, Magnitude, Step
 from .sizes import raised
 
-FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
-    **{name: function for function, name in ELEMENTARY.items()},
-    **{f"arc{name}": getattr(sp, f"a{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+FUNCTIONS: dict[str, Callable[..., Expr]] = {
+    **{word: function for function, record in RECORDS.items() for word in record.spellings},
     "sqrt": lambda x: raised(x, sp.S.Half),
-    "ln": sp.log,
     "log2": lambda x: sp.log(x) / sp.log(2),
     "log10": lambda x: sp.log(x) / sp.log(10),
     "log1p": lambda x: sp.log(1 + x),
@@ -25,11 +23,10 @@ FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
     "sech": lambda x: 1 / sp.cosh(x),
     "csch": lambda x: 1 / sp.sinh(x),
     "coth": lambda x: 1 / sp.tanh(x),
-    "H": H,
     "abs": Magnitude,
-    "step": Step,
     "sign": lambda x: Step(x) - Step(-x),
 }
+ARITY = {word: record.arity for record in RECORDS.values() for word in record.spellings}  # otherwise one
 FORMS = ("gauss", "sum", "diff", "max", "min")
 # H and step are common names for a field and a step size: a model may declare one that it does not call.
 RESERVED = frozenset({"pi", "for", "in", *FUNCTIONS, *FORMS}) - {"H", "step"}

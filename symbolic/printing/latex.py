@@ -11,7 +11,7 @@ from sympy import Expr
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss
-from ..calculus.functions import Total
+from ..calculus.functions import RECORDS, Total
 from ..calculus.rational import size_of
 from ..language.spec import Spec
 from .symbols import from_latex, from_name
@@ -19,10 +19,8 @@ from .text import Printer, is_closed, standard
 
 # The customary letter, and the one to take when the model has its own use for the first.
 _CUSTOMARY = {"free_energy": "fF", "energy": "uU", "entropy": "sS", "heat_capacity": "Cc"}
-_OPERATORS = {name: f"\\{name}" for name in ("exp", "sin", "cos", "tan", "cot", "max", "min")}
-_OPERATORS |= {f"{name}h": f"\\{name}h" for name in ("sin", "cos", "tan", "cot")}
-_OPERATORS |= {f"a{name}": f"\\arc{name}" for name in ("sin", "cos", "tan")}
-_OPERATORS |= {"log": r"\ln", "H": "H", "step": r"\Theta"}
+_OPERATORS = {name: f"\\{name}" for name in ("cot", "coth", "max", "min")}
+_OPERATORS |= {record.spellings[0]: record.latex for record in RECORDS.values() if record.latex}
 DEEPEST_LABEL = 8  # matplotlib's parser recurses, and slows down, with each level of braces
 
 
@@ -129,7 +127,7 @@ class _Latex(Printer):
         )
         text = self(base)
         name = getattr(base.func, "__name__", "")
-        if isinstance(base, sp.Function) and (name in _OPERATORS or name == "log") and exponent.is_Integer:
+        if isinstance(base, sp.Function) and name in _OPERATORS and exponent.is_Integer:
             return self.call(name, base.args, f"^{{{raised}}}")
         if not is_closed(base) or isinstance(base, Gauss | Total | sp.exp) or base is sp.E:
             text = self.bracketed(text)

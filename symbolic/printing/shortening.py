@@ -11,9 +11,9 @@ import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import Gauss, average, symbols_of, terms_of
-from ..calculus.functions import H, Step, Total
+from ..calculus.functions import H, Hazard, LogCosh, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
-from ..calculus.stable import Hazard, LogCosh, Share
+from ..calculus.stable import Share
 from .text import standard, to_text
 
 LARGEST = 1500  # a larger expression is not worth a search: nobody will read it

@@ -14,22 +14,20 @@ from sympy.printing.latex import greek_letters_set
 from saddlekit.errors import InputError
 
 from ..calculus.averages import Gauss, symbols_of
-from ..calculus.functions import ELEMENTARY, H, Larger, Magnitude, Smaller, Spike, Step, Total
+from ..calculus.functions import RECORDS, Larger, Magnitude, Smaller, Spike, Stable, Total
 from ..calculus.rational import size_of
-from ..calculus.stable import Stable
 from ..language.syntax import NAME
 
 if TYPE_CHECKING:
     from ..language.spec import Spec
 
-FUNCTION_NAMES = ELEMENTARY | {
+FUNCTION_NAMES = {function: record.spellings[0] for function, record in RECORDS.items() if record.spellings}
+FUNCTION_NAMES |= {
     sp.cot: "cot",
     sp.coth: "coth",
-    H: "H",
     Magnitude: "abs",
     Larger: "max",
     Smaller: "min",
-    Step: "step",
     Total: "diff",
 }
 

@@ -14,7 +14,7 @@ import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import Gauss, substitute, symbols_of
-from ..calculus.stable import LogCosh
+from ..calculus.functions import LogCosh
 from .stationarity import linear_part
 
 

@@ -5,7 +5,7 @@ import sympy as sp
 from hypothesis import strategies as st
 
 from saddlekit.symbolic.calculus.averages import Gauss
-from saddlekit.symbolic.calculus.stable import Stable
+from saddlekit.symbolic.calculus.functions import Stable
 from saddlekit.symbolic.language.expressions import Scope, Source
 
 NAMES = ("m", "q", "beta")

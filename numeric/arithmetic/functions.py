@@ -1,0 +1,150 @@
+"""Every function that compiled code calls, with one record each.
+
+Formulas are Python source in the arguments x and y, so that the solvers and the emitted modules run the same
+text. Those that name no library may call the functions of this table.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum, IntEnum, StrEnum, auto
+from math import inf, pi
+from typing import Any
+
+Number = Any  # a float, an array, or a number or ball of any arithmetic: they share no type
+Form = Callable[..., Number]
+
+
+class Shape(Enum):
+    """What gives the range on an interval of the domain."""
+
+    INCREASING = auto()  # in each argument
+    DECREASING = auto()
+    EVEN = auto()  # and increasing in |x|
+    WAVE = auto()  # periodic: falls from its crest for half a period, and rises again
+    SAWTOOTH = auto()  # periodic: increasing between poles, which lie at its crest
+    OTHER = auto()
+
+
+class Feature(StrEnum):
+    """What happens where the argument passes through zero."""
+
+    TURN = auto()  # the function changes while the argument is of order one, as tanh does
+    POLE = auto()  # a singularity, also at a complex zero
+    KINK = auto()  # a step, at a real zero
+
+
+class Doubt(IntEnum):
+    """How far an integrand's features chart it."""
+
+    CHARTED = 0  # it grows no faster than a power, and is analytic away from them
+    UNBOUNDED = 1  # its mass may lie elsewhere
+    UNCHARTED = 2  # it may have other features
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str  # in compiled code
+    numpy: str
+    mpmath: str
+    arb: str
+    slope: str  # a bound on |f′| from x and the value f; empty if `running_error` has a rule of its own
+    shape: Shape = Shape.OTHER
+    domain: tuple[float, float] = (-inf, inf)
+    period: float = inf
+    crest: float = 0
+    arity: int = 1
+    words: str | None = None  # in the model language, the printed one first; by default its name
+    latex: str = ""  # by default its first word, upright
+    sympy: str = ""  # the class that stands for it; by default SymPy's of the same name
+    derivatives: tuple[str, ...] = ()  # in each argument, where SymPy does not know them
+    definition: str = ""  # in other functions, where SymPy does not know it
+    feature: Feature = Feature.TURN
+    doubt: Doubt = Doubt.UNCHARTED
+    hidden: str = ""  # where it saturates, it hides a term as small as exp(−|this|)
+    rounds_argument: bool = False  # its formulas scale x first, which costs a rounding
+    cancels: bool = False  # near its zero, its error is that of a number of order one
+
+    @property
+    def spellings(self) -> list[str]:
+        return (self.name if self.words is None else self.words).split()
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join("xy"[: self.arity])
+
+    def callee(self, formula: str) -> str | None:
+        """The library's function, if the formula does nothing but call it."""
+        found = re.fullmatch(rf"([\w.]+)\({self.arguments}\)", formula)
+        return found[1] if found else None
+
+    def compiled(self, formula: str, names: Mapping[str, object]) -> Form:
+        callee = None if "scipy" in formula else self.callee(formula)  # SciPy's modules load on first use
+        return eval(callee or f"lambda {self.arguments}: {formula}", dict(names))
+
+
+def _known(name: str, slope: str, shape: Shape, module: str = "np", **rest: Any) -> Function:
+    """One that SymPy, mpmath, Arb and `module` all have under this name."""
+    return Function(name, f"{module}.{name}(x)", f"mpmath.{name}(x)", f"arb.{name}(x)", slope, shape, **rest)
+
+
+_UP, _DOWN, _EVEN = Shape.INCREASING, Shape.DECREASING, Shape.EVEN
+_TAME, _WILD = Doubt.CHARTED, Doubt.UNBOUNDED
+_BELL: dict[str, Any] = {"hidden": "x*x", "rounds_argument": True}
+
+# fmt: off
+_TABLE = (
+    _known("exp", "f", _UP, latex=r"\exp", doubt=_WILD, hidden="x"),
+    _known("log", "1 / x", _UP, domain=(0, inf), words="log ln", latex=r"\ln", feature=Feature.POLE,
+           doubt=_WILD),
+    _known("sqrt", "", _UP, domain=(0, inf)),
+    _known("sin", "1", Shape.WAVE, period=2 * pi, crest=pi / 2, latex=r"\sin"),
+    _known("cos", "1", Shape.WAVE, period=2 * pi, latex=r"\cos"),
+    _known("tan", "1 + f * f", Shape.SAWTOOTH, period=pi, crest=pi / 2, latex=r"\tan"),
+    _known("asin", "1 / sqrt(1 - x * x)", _UP, domain=(-1, 1), words="asin arcsin", latex=r"\arcsin"),
+    _known("acos", "1 / sqrt(1 - x * x)", _DOWN, domain=(-1, 1), words="acos arccos", latex=r"\arccos"),
+    _known("atan", "1 / (1 + x * x)", _UP, words="atan arctan", latex=r"\arctan", doubt=_TAME),
+    _known("sinh", "1 + abs(f)", _UP, latex=r"\sinh", doubt=_WILD, hidden="2*x"),
+    _known("cosh", "f", _EVEN, latex=r"\cosh", doubt=_WILD, hidden="2*x"),
+    _known("tanh", "1 - f * f", _UP, latex=r"\tanh", doubt=_TAME, hidden="2*x"),
+    _known("asinh", "1 / sqrt(1 + x * x)", _UP, words="asinh arcsinh", doubt=_TAME),
+    _known("acosh", "1 / sqrt(x * x - 1)", _UP, domain=(1, inf), words="acosh arccosh"),
+    _known("atanh", "1 / (1 - x * x)", _UP, domain=(-1, 1), words="atanh arctanh"),
+    _known("erf", "2 * exp(-x * x)", _UP, "scipy.special", doubt=_TAME, **_BELL),
+    Function("erfc", "scipy.special.erfc(x)", "mpmath.erfc(x)", "erfc(x)", "2 * exp(-x * x)", _DOWN,
+             doubt=_WILD, **_BELL),
+    Function("normal_tail", "scipy.special.ndtr(-x)", "mpmath.ncdf(-x)", "erfc(x / root_two) / 2",
+             "exp(-x * x / 2)", _DOWN, words="H", latex="H", sympy="H", doubt=_WILD, **_BELL,
+             definition="erfc(x/sqrt(2))/2", derivatives=("-exp(-x**2/2)/sqrt(2*pi)",)),
+    Function("step", "np.heaviside(x, 0.5)", "(1 + mpmath.sign(x)) / 2", "(1 + x.sgn()) / 2", "", _UP,
+             latex=r"\Theta", sympy="Step", derivatives=("0",), feature=Feature.KINK, doubt=_WILD),
+    # The rest are not in the language. These three keep logarithms and ratios of exponentials finite.
+    Function("log_cosh", "abs(x) + np.log(0.5 + 0.5 * np.exp(-2 * abs(x)))", "mpmath.log(mpmath.cosh(x))",
+             "x.cosh().log()", "1", _EVEN, words="", sympy="LogCosh", doubt=_TAME, hidden="2*x", cancels=True,
+             definition="log(cosh(x))", derivatives=("tanh(x)",)),
+    Function("log_normal_tail", "scipy.special.log_ndtr(-x)",
+             "mpmath.log1p(-mpmath.ncdf(x)) if x < 0 else mpmath.log(mpmath.ncdf(-x))",
+             "(erfc(x / root_two) / 2).log()", "np.minimum(-2 * f, 1) * (1 + abs(x))", _DOWN,
+             words="", sympy="LogH", doubt=_TAME, **_BELL,
+             definition="log(normal_tail(x))", derivatives=("-normal_hazard(x)",)),
+    Function("normal_hazard", "(2 / np.pi) ** 0.5 / scipy.special.erfcx(x * 0.5**0.5)",
+             "mpmath.npdf(x) / mpmath.ncdf(-x)",
+             "(-x * x / 2).exp() * root_two / root_pi / erfc(x / root_two)",
+             "np.minimum(f * (1 + abs(x)), 1)", _UP, words="", sympy="Hazard", doubt=_TAME, **_BELL,
+             definition="exp(-x**2/2)/sqrt(2*pi)/normal_tail(x)",
+             derivatives=("normal_hazard(x)**2 - x*normal_hazard(x)",)),
+    # For a sum that divides: past the cap, the quotient is as good as zero.
+    Function("capped_exp", "np.exp(np.minimum(x, 600))", "mpmath.exp(x)", "arb.exp(x)", "f", _UP, words="",
+             sympy="CappedExp", definition="exp(x)", derivatives=("capped_exp(x)",), hidden="x"),
+    Function("power", "np.power(x, y)", "mpmath.power(x, y)", "x if x.is_zero() and y > 0 else x**y", "",
+             domain=(0, inf), arity=2, words="", sympy="Pow", feature=Feature.POLE, doubt=_WILD),
+    Function("larger", "np.maximum(x, y)", "max(x, y)", "arb.max(x, y)", "", _UP, arity=2, words="",
+             sympy="Larger", derivatives=("step(x - y)", "step(y - x)")),
+    # An exact number near the larger argument, as a shift that cancels: any other would do as well.
+    Function("peak", "np.maximum(x, y)", "mpmath.mpf(max(x, y))", "max(arb(x).mid(), arb(y).mid())", "", _UP,
+             arity=2, words="", sympy="Peak", derivatives=("0", "0")),
+)
+# fmt: on
+FUNCTIONS = {function.name: function for function in _TABLE}

@@ -12,3 +12,8 @@ cd "$scratch"
 venv/bin/saddlekit paper -o out
 test -s out/index.html
 venv/bin/saddlekit regress nile --x year --y volume -o nile.csv
+
+# pytest loads the plugin in every project, whatever its version.
+uv pip install --quiet --python "$scratch/venv" "pytest==6.2.5"
+echo 'def test_sum(): assert 1 + 1 == 2' >test_other.py
+venv/bin/python -m pytest --quiet --assert=plain -p no:hypothesispytest test_other.py

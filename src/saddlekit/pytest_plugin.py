@@ -1,6 +1,6 @@
 """A pytest plugin: `pytest --saddlekit FOLDER` makes a test of each identity of each model file there.
 
-pytest loads this in every project, so it imports the rest of the package only when it collects a model.
+pytest loads this in every project, so without its option it must work in any pytest, and import nothing.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -18,16 +18,7 @@ if TYPE_CHECKING:
     from saddlekit.model import Model
     from saddlekit.proofs.verdicts import Verdicts
 
-PLACES = pytest.StashKey[list[Path]]()
-NOT_MODELS = (
-    "pyproject.toml",
-    "pytest.toml",
-    ".pytest.toml",
-    "ruff.toml",
-    ".ruff.toml",
-    "uv.toml",
-    "pixi.toml",
-)
+NOT_MODELS = ("pyproject", "pytest", ".pytest", "ruff", ".ruff", "uv", "pixi")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -43,34 +34,43 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    start = config.invocation_params.dir
-    config.stash[PLACES] = places = [(start / name).resolve() for name in config.getoption("saddlekit")]
+    if not (names := config.getoption("saddlekit")):
+        return
+    if not hasattr(pytest, "version_tuple"):
+        raise pytest.UsageError(f"--saddlekit needs pytest 7 or later, and this is {pytest.__version__}")
+    places = [(config.invocation_params.dir / name).resolve() for name in names]
     for place in places:
         if not (place.is_file() or any(place.rglob("*.toml"))):
             raise pytest.UsageError(f"--saddlekit: there is no model file at {place}")
+    config.pluginmanager.register(Places(places))
 
 
-def pytest_collection(session: pytest.Session) -> None:
-    """Beside the usual tests, unless the command line already names a part of the place."""
-    config = session.config
-    named = [(config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args]
-    for place in config.stash[PLACES]:
-        if not any(path.is_relative_to(place) and path.suffix == ".toml" for path in named):
-            config.args.append(str(place))
+class Places:
+    """The hooks that collect models. An older pytest would refuse their arguments."""
 
+    def __init__(self, places: list[Path]) -> None:
+        self.places = places
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> ModelFile | None:
-    if file_path.suffix != ".toml" or file_path.name in NOT_MODELS:
-        return None
-    paths = (file_path, file_path.resolve())  # either may be a link
-    is_chosen = any(path.is_relative_to(place) for path in paths for place in parent.config.stash[PLACES])
-    return ModelFile.from_parent(parent, path=file_path) if is_chosen else None
+    def pytest_collection(self, session: pytest.Session) -> None:
+        """Beside the usual tests, unless the command line already names a part of the place."""
+        config = session.config
+        named = [(config.invocation_params.dir / arg.partition("::")[0]).resolve() for arg in config.args]
+        for place in self.places:
+            if not any(path.is_relative_to(place) and path.suffix == ".toml" for path in named):
+                config.args.append(str(place))
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> ModelFile | None:
+        if file_path.suffix != ".toml" or file_path.stem in NOT_MODELS:
+            return None
+        paths = (file_path, file_path.resolve())  # either may be a link
+        is_chosen = any(path.is_relative_to(place) for path in paths for place in self.places)
+        return ModelFile.from_parent(parent, path=file_path) if is_chosen else None
 
 
 class ModelFile(pytest.File):
     @cached_property
     def model(self) -> Model:
-        from saddlekit import load
+        from saddlekit.model import load
 
         return load(self.path)
 
@@ -102,5 +102,5 @@ class IdentityTest(pytest.Item):
         if not verdict.holds:
             pytest.skip(verdict.reason)
 
-    def reportinfo(self) -> tuple[Path, Any, str]:
+    def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, f"{self.path.name}: {self.name}"

@@ -3,8 +3,8 @@ import subprocess
 import sys
 
 
-def run_pytest(folder, *args):
-    command = [sys.executable, "-m", "pytest", "-p", "saddlekit.pytest_plugin", "-rA", *args]
+def run_pytest(folder, *args, first="no:cacheprovider"):
+    command = [sys.executable, "-m", "pytest", "-p", first, "-p", "saddlekit.pytest_plugin", "-rA", *args]
     environment = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 
@@ -33,3 +33,16 @@ def test_without_its_option_it_collects_and_imports_nothing(tmp_path, landau_tex
 
 def test_a_missing_folder_is_an_error(tmp_path):
     assert "no model file" in run_pytest(tmp_path, "--saddlekit", "nowhere").stderr
+
+
+def test_it_needs_nothing_of_pytest_7_until_it_is_used(tmp_path):
+    """scripts/check_install.sh runs a real pytest 6."""
+    (tmp_path / "older.py").write_text("import pytest\ndel pytest.StashKey, pytest.version_tuple")
+    (tmp_path / "test_hooks.py").write_text(
+        "from saddlekit import pytest_plugin\n"
+        "def test_hooks(pytestconfig):\n"
+        "    hooks = pytestconfig.pluginmanager.get_hookcallers(pytest_plugin)\n"
+        "    assert {hook.name for hook in hooks} == {'pytest_addoption', 'pytest_configure'}"
+    )
+    assert " 1 passed in " in run_pytest(tmp_path, first="older").stdout
+    assert "needs pytest 7" in run_pytest(tmp_path, "--saddlekit", ".", first="older").stderr

@@ -24,8 +24,7 @@ class Survey:
     tangent: Array
     segments: Array  # two rows of node numbers
     ends: list[tuple[int, str]] = field(default_factory=list)  # nodes where a branch ends within the range
-
-    blind: Array = ()  # anchors at which float64 could not see the whole range
+    blind: list[int] = field(default_factory=list)  # anchors at which float64 could not see the whole range
 
     def add(self, x: Array, tangent: Array) -> Array:
         numbers = self.x.shape[1] + np.arange(x.shape[1])
@@ -86,7 +85,7 @@ def survey(track: Track, starts: Array, reach: float) -> Survey:
         tangent, orientation = track.tangents(x, chart)
         usable = np.isfinite(u + tangent).all(axis=0)
         found = Survey(track, x[:, usable], u[:, usable], tangent[:, usable], np.empty((2, 0), int))
-        found.blind = blind
+        found.blind = blind.tolist()
         found.segments = _links(found, anchor[usable], orientation[usable])
         found.ends = (
             [(int(node), "stuck") for node in found.add(x[:, ~usable], tangent[:, ~usable])]

@@ -39,7 +39,7 @@ class Axis(NamedTuple):
     def coordinate(self, value: Array) -> Array:
         return np.log(value) if self.low == 0 else self.gain * np.arcsinh(value / self.knee)
 
-    def stretch(self, value: Array) -> Array:
+    def stretch(self, value: Array) -> Array | float:
         return value if self.low == 0 else self.knee / self.gain
 
 
@@ -57,7 +57,7 @@ class Curve:
 
 def is_sound(position: Array, direction: Array) -> Array:
     """Whether a curve can still be followed with these uncertainties."""
-    return ((position < 1e-5) & (direction < 0.02)).all(axis=0)
+    return np.all((position < 1e-5) & (direction < 0.02), axis=0)
 
 
 class Track:
@@ -92,11 +92,11 @@ class Track:
         )
         return Chart(arithmetic, *map(arithmetic.convert, (low, high, knees, gains)))
 
-    def softness(self, y: Array, side: Array) -> Array:
+    def softness(self, y: Array, side: Array) -> Array | float:
         return SOFT if self.is_rough else SOFT * (abs(self.arithmetic.floats(y - side)) <= self.on_wall)
 
     def tangents(
-        self, x: Array, chart: Chart, jacobian: Array = None, guide: Array = None
+        self, x: Array, chart: Chart, jacobian: Array | None = None, guide: Array | None = None
     ) -> tuple[Array, Array]:
         """Unit tangents in the chart, on the side of `guide` (or of a rising parameter), and orientations.
 
@@ -125,7 +125,7 @@ class Track:
         border = arithmetic.convert(
             (normal / (chart.stretch(x[: n + 1]) + arithmetic.ball.floor)).T[:, None, :]
         )
-        jacobians = np.zeros((x.shape[1], n, n + 1), arithmetic.dtype)
+        jacobians: Array = np.zeros((x.shape[1], n, n + 1), arithmetic.dtype)
 
         def step_at(x: Array, columns: Array) -> Array:
             residual, jacobians[columns] = linearise(self.system, arithmetic, x, deflated=True)

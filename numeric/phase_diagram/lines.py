@@ -90,7 +90,7 @@ class Trace:
         first, second = (values[[row[name + mark] for name in self.landscape.order]] for mark in ("", "'"))
         size = abs(first) + abs(second)
         # Relative only for a positive variable, which may range over many scales.
-        is_positive = np.array([[v.low == 0] for v in self.landscape.problem.spec.order.values()])
+        is_positive = np.array(self.landscape.positive)[:, None]
         return (first - second) / np.where(is_positive & (first * second > 0), size, np.maximum(size, 1))
 
     def is_beyond(self, before: Array, x: Array) -> Array:
@@ -149,7 +149,7 @@ class Trace:
             name = order[abs(gaps[:, node]).argmax()]
             values = self.reported(self.x[:, [node]])[:, 0]
             gap = values[row[name]] - values[row[name + "'"]]
-            system = self.landscape.coexistence(*self.recipe[1:], (name, 1 if gap > 0 else -1))
+            system = self.landscape.coexistence(self.recipe[1], self.recipe[2], (name, 1 if gap > 0 else -1))
             place = self.plane.place.moved({GAP: Fraction(f"{abs(gap):.5g}")})
             axes = tuple(side.axis for side in self.plane.sides)
             found = limit(

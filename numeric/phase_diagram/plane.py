@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from ..arithmetic.base import Array
 from ..arithmetic.place import Place
 from ..continuation.arclength import Axis
 from ..transitions.event import Event
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
+from ..transitions.family import Family, Level
 
 RESOLUTION = 1e-8  # of a line's points, as a share of each range
 
@@ -51,10 +49,10 @@ class Side(NamedTuple):
 
 
 class Plane(NamedTuple):
-    landscapes: Sequence[Landscape]  # with each parameter first
+    landscapes: Sequence[Family]  # with each parameter first
     place: Place
     sides: Sequence[Side]
-    levels: list[tuple[Any, bool]]
+    levels: list[Level]
 
     def shares(self, points: Array) -> Array:
         return np.array([side.share(row) for side, row in zip(self.sides, points, strict=True)])

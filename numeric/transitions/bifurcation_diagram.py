@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,9 +19,7 @@ from ..equilibrium.in_multiprecision import starting_inputs
 from ..equilibrium.ranking import states
 from ..equilibrium.stability import downhill_directions
 from ..roots.newton import NewtonStep, newton
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
+from .family import Family, Level
 
 NEAREST_BOUND = 1e-4  # as a share of the range: how near a parameter comes to a bound of its own
 
@@ -67,15 +64,15 @@ class Atlas:
 
     def __init__(
         self,
-        landscape: Landscape,
+        landscape: Family,
         place: Place,
         span: tuple[float, float],
         bounds: tuple[float, float],
-        levels: Sequence[Any] = (),
+        levels: Sequence[Level] = (),
     ) -> None:
         self.landscape, self.place, self.span, self.bounds = landscape, place, span, bounds
         self.width = span[1] - span[0]
-        systems = [landscape.outline(face, *levels) for face in range(len(landscape.states))]
+        systems = [landscape.outline(face, *levels) for face in range(len(landscape.systems))]
         anchors = _anchors(
             *span, *bounds, effort(max((system.cost for system in systems), default=0)).anchors
         )

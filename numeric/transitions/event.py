@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
 
 from ..arithmetic.base import Array
 from ..system import System
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.compiler.extended_systems import Landscape
+from .family import Family
 
 BIFURCATIONS = ("probe", "double_probe", "crossing")  # the recipes of points where branches meet
 
@@ -24,7 +24,7 @@ class Event:
     order: Array
     state: int
     span: tuple[float, float]  # of the parameter, within which it lies
-    other: Array = None  # the order parameters of a coexisting state
+    other: Array = field(default_factory=lambda: np.empty(0))  # the order parameters of a coexisting state
     height: float | None = None  # once its equations are solved
     edge: float = 0  # for a branch that ends at a limit: the bound, and how far y is from it
     gap: float = 0
@@ -37,7 +37,7 @@ class Event:
     def where(self) -> float:
         return self.span[0] if self.gap else self.y[-1]
 
-    def system(self, landscape: Landscape) -> System:
+    def system(self, landscape: Family) -> System:
         return getattr(landscape, self.recipe[0])(*self.recipe[1:])
 
 

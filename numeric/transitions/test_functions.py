@@ -27,7 +27,7 @@ def on_branch(atlas: Atlas, branch: Branch) -> Iterator[Event]:
                 event_between(atlas, kind, recipe, branch, a, b, branch.reported[row])
                 for a, b in zeros(branch, row)
             ]
-    for i in range(len(atlas.landscape.states[branch.face].double_probes)):
+    for i in range(sum(name.startswith("minors:") for name in system.row)):
         row, size = system.row[f"minors:{i}"], abs(branch[f"determinant:{i}"])
         for a, b in zeros(branch, row):
             if 2 * size[a : b + 1].min() < size[[max(a - 1, 0), min(b + 1, len(size) - 1)]].max():

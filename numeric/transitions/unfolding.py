@@ -21,7 +21,7 @@ Guess = tuple[str, "System", Array]  # a kind of point, its system, and a start
 def near_crossing(atlas: Atlas, event: Event, crossing: Root) -> Iterator[Guess]:
     """Two branches that just miss each other fold at a distance that is a root of the imperfection."""
     face = event.recipe[1]
-    system, n = atlas.landscape.fold(face), len(atlas.landscape.states[face].unknowns)
+    system, n = atlas.landscape.fold(face), len(atlas.landscape.systems[face].unknowns)
     x = np.vstack([event.y[:n, None], atlas.place.beneath(event.y[-1:, None], atlas.landscape.inputs)])
     null = np.linalg.svd(linearise(atlas.landscape.systems[face], FLOAT, x)[1][0, :, :n])[2][-1]
     imperfection = max(abs(crossing.value(row)) for row in crossing.system.probe_rows)

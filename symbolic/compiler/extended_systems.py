@@ -37,6 +37,10 @@ class Landscape(FaceSystems):
             self.is_surveyed,
         )
 
+    @property
+    def positive(self) -> list[bool]:
+        return [v.low == 0 for v in self.problem.spec.order.values()]
+
     def extend(
         self,
         state: State,

@@ -16,11 +16,11 @@ from saddlekit.results.digits import decimal
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.calculus.averages import Gauss
 
-from .argument import Argument, argue
 from .claims import Claim, Ties, claims_of
 from .deadline import OutOfTime, within
+from .deduction.argument import Argument, argue
+from .deduction.steps import shown
 from .differences import Differences, derivatives
-from .steps import shown
 from .trials import Effort, Search, Trial, exact_text
 from .verdict import Verdict, listed
 from .verdicts import Verdicts

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.errors import InputError, suggestion
 from saddlekit.results.base import Result
 from saddlekit.results.table import Numeral, Table
 
-if TYPE_CHECKING:
-    from .verdict import Verdict
+from .verdict import Verdict
 
 LONGEST_CELL = 60
 

@@ -15,7 +15,7 @@ from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.language.setting import Values, setting
 from saddlekit.symbolic.language.spec import Spec
-from saddlekit.symbolic.reduction.problem import Problem
+from saddlekit.symbolic.reduction.faces import Stratified
 from saddlekit.symbolic.reduction.stationarity import Derivation
 
 Formula: TypeAlias = str | Expr  # an expression in the model's names
@@ -26,7 +26,7 @@ class Compiled:
     def __init__(self, spec: Spec) -> None:
         self.spec, self.derivation = spec, Derivation(spec)
         # Compiled equations are kept, and never answers.
-        self.problem = lru_cache(maxsize=32)(lambda fixed: Problem(self.derivation, dict(fixed), vanishes))
+        self.problem = lru_cache(maxsize=32)(lambda fixed: Stratified(self.derivation, dict(fixed), vanishes))
         self.landscape = lru_cache(maxsize=64)(
             lambda fixed, *options: Landscape(self.problem(fixed), *options)
         )

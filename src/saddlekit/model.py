@@ -15,7 +15,8 @@ from saddlekit.numeric.arithmetic.multiprecision import multiprecision
 from saddlekit.numeric.equilibrium.solution import Request
 from saddlekit.questions import solving
 from saddlekit.questions.grid import check_digits
-from saddlekit.results.points import Points, Sweep, Sweepable
+from saddlekit.results.points import Points, Sweepable
+from saddlekit.results.sweep import Sweep
 from saddlekit.symbolic.language.reader import read
 from saddlekit.symbolic.language.setting import Values, parameter_name
 

@@ -220,3 +220,7 @@ def _derivative(gauss: Gauss, symbol: Expr) -> Expr:
 def _curvature(gauss: Gauss) -> Expr:
     integrand, x, variance = gauss.args
     return average(partial(partial(integrand, x), x), x, variance)
+
+
+def is_undefined(expr: Expr) -> bool:
+    return bool(expr.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.AccumBounds))

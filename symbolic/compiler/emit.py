@@ -25,6 +25,7 @@ from .codegen import Writer, function, listed, ratio
 from .graph import Node
 from .lowering import Lowering, Undefined
 from .preamble import LIBRARIES
+from .state import general
 
 _OWN_NAMES = ("ORDER", "parameters", "start", "free_energy", "residual", "jacobian", "observables")
 _BUILT_INS = ("abs", "float", "isinstance", "len", "map", "max", "range", "sorted", "str", "zip")
@@ -55,7 +56,12 @@ def _mpf(value: Fraction) -> str:
 
 class _Module:
     def __init__(self, problem: Problem, library: str) -> None:
-        self.problem, self.spec, self.library, self.state = problem, problem.spec, library, problem.general
+        self.problem, self.spec, self.library, self.state = (
+            problem,
+            problem.spec,
+            library,
+            general(problem.derivation),
+        )
         self.given = {p.name: Lowering()(problem.derivation.prepared(v)) for p, v in problem.fixed.items()}
         reserved = (*LIBRARIES[library].names, *_OWN_NAMES, *_BUILT_INS)
         self.writer = Writer(_float if library == "numpy" else _mpf, self.labels(), reserved)

@@ -12,7 +12,8 @@ from sympy import Expr
 from saddlekit.numeric.system import GAP
 
 from ..language.reader import read
-from ..reduction.problem import Problem, Vanishes
+from ..reduction.faces import Stratified
+from ..reduction.problem import Vanishes
 from ..reduction.stationarity import Derivation
 from . import graph
 from .face_systems import OTHER, FaceSystems, Pairs, kept
@@ -175,4 +176,4 @@ class Landscape(FaceSystems):
 
 @lru_cache(maxsize=8)
 def _rebuilt(text: str, origin: str, fixed: Pairs, vanishes: Vanishes, *options: Any) -> Landscape:
-    return Landscape(Problem(Derivation(read(text, origin)), dict(fixed), vanishes), *options)
+    return Landscape(Stratified(Derivation(read(text, origin)), dict(fixed), vanishes), *options)

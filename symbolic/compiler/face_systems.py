@@ -13,13 +13,12 @@ from sympy import Expr
 from saddlekit.numeric.system import GAP, STEP, Potential
 
 from ..calculus.functions import Total
-from ..reduction.faces import MOST_ENUMERATED, LimitFace
-from ..reduction.problem import Problem
+from ..reduction.faces import MOST_ENUMERATED, LimitFace, Stratified
 from . import graph
 from .codegen import Program
 from .graph import ZERO, Node, variable
 from .lowering import Lowering
-from .state import State
+from .state import State, general
 from .system import System
 
 # These names cannot be a user's.
@@ -43,7 +42,7 @@ class FaceSystems:
     """`moving` parameters vary along branches, and `extra` adds quantities."""
 
     def __init__(
-        self, problem: Problem, moving: tuple[str, ...] = (), extra: Pairs = (), is_surveyed: bool = False
+        self, problem: Stratified, moving: tuple[str, ...] = (), extra: Pairs = (), is_surveyed: bool = False
     ) -> None:
         self.problem, self.moving, self.extra = problem, moving, extra
         self.order, self.parameters = list(problem.spec.order), list(problem.spec.parameters)
@@ -117,7 +116,7 @@ class FaceSystems:
             list(inputs),
             [
                 graph.constant(self.problem.sign) * entry
-                for row in self.problem.general.jacobian
+                for row in general(self.problem.derivation).jacobian
                 for entry in row
             ],
         )

@@ -13,6 +13,7 @@ from . import graph
 from .codegen import Program
 from .graph import ONE, Node
 from .lowering import Lowering
+from .state import general
 
 
 class Recurrence:
@@ -50,6 +51,6 @@ class Recurrence:
     def report(self) -> tuple[list[str], Program]:
         """Every quantity at any point, by the formulas as derived."""
         problem, lower = self.problem, Lowering()
-        nodes = problem.general.outputs(problem.derivation.quantities)
+        nodes = general(problem.derivation).outputs(problem.derivation.quantities)
         fixed = {p.name: lower(value) for p, value in problem.fixed.items()}
         return list(nodes), Program(self.inputs, graph.replace(list(nodes.values()), fixed))

@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache
 
 import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import substitute
 from ..calculus.functions import Total
+from ..reduction.faces import Face, Stratified
+from ..reduction.stationarity import Derivation
 from . import graph
 from .graph import ZERO, Node
 from .lowering import Lowering, Undefined
 from .system import Margin, Range
-
-if TYPE_CHECKING:
-    from ..reduction.faces import Face
 
 LARGEST_DETERMINANT = 5
 
@@ -59,9 +57,8 @@ class State:
         if self.problem.is_independent(parameter):
             return self.along(self.node(quantity), parameter.name)
         # The reduction took this parameter's value for granted, so go back to the equations as derived.
-        general = self.problem.general
         values = {x.name: self.node(x) for x in (*self.problem.derivation.order, *self.problem.fixed)}
-        return graph.replace([general.total(quantity, parameter)], values)[0]
+        return graph.replace([general(self.problem.derivation).total(quantity, parameter)], values)[0]
 
     def along(self, node: Node, parameter: str) -> Node:
         """The derivative along the solution, by implicit differentiation."""
@@ -143,6 +140,13 @@ class State:
             return graph.total(map(graph.determinant, without))
 
         return [(minors(block), graph.determinant(block)) for block in self.blocks if len(block) > 1]
+
+
+@lru_cache(maxsize=16)
+def general(derivation: Derivation) -> State:
+    """The stationarity equations as derived, in the model's own order parameters."""
+    problem = Stratified(derivation, {}, reduced=False)
+    return State(Face(problem, {}, {}, problem.reduction.residuals, {}))
 
 
 def _blocks(matrix: Sequence[Sequence[Node]]) -> list[list[int]]:

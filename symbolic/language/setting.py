@@ -19,9 +19,8 @@ from sympy import Expr
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
 
-from ..calculus.averages import symbols_of
+from ..calculus.averages import is_undefined, symbols_of
 from ..printing.text import to_text
-from ..reduction.faces import is_undefined
 from .sizes import exact
 from .spec import Spec
 from .syntax import canonical

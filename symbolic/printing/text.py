@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
 from itertools import count
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy import Expr
@@ -16,10 +15,8 @@ from saddlekit.errors import InputError
 from ..calculus.averages import Gauss, symbols_of
 from ..calculus.functions import RECORDS, Larger, Magnitude, Smaller, Spike, Stable, Total
 from ..calculus.rational import size_of
+from ..language.spec import Spec
 from ..language.syntax import NAME
-
-if TYPE_CHECKING:
-    from ..language.spec import Spec
 
 FUNCTION_NAMES = {function: record.spellings[0] for function, record in RECORDS.items() if record.spellings}
 FUNCTION_NAMES |= {

@@ -8,10 +8,9 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, partial, substitute, symbols_of, terms_of
+from ..calculus.averages import Gauss, is_undefined, partial, substitute, symbols_of, terms_of
 from ..calculus.functions import Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
-from ..reduction.faces import is_undefined
 from ..reduction.problem import Problem
 from ..reduction.stationarity import Derivation
 from .shortening import LARGEST, by_parts, gathered, length, readable, shortest

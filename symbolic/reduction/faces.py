@@ -10,25 +10,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, average, substitute, symbols_of
+from ..calculus.averages import Gauss, average, is_undefined, substitute, symbols_of
 from ..calculus.rational import is_algebraic, tidy
 from ..language.spec import Condition, LimitState
-from .stationarity import linear_part, thermodynamics
-
-if TYPE_CHECKING:
-    from .problem import Problem
+from .problem import Problem
+from .stationarity import thermodynamics
 
 MOST_ENUMERATED = 4  # with more unknowns only the smallest face is set apart
 
 
+class Stratified(Problem):
+    """A problem whose domain is divided into its interior and its faces."""
+
+    @cached_property
+    def faces(self) -> list[Face]:
+        limits = (LimitFace(self, name, state) for name, state in self.spec.limits.items())
+        return [*faces_of(self), *limits]
+
+
 @dataclass(eq=False)
 class Face:
-    problem: Problem
+    problem: Stratified
     pins: dict[Expr, Expr]
     known: dict[Expr, Expr]  # the pins, and the definitions that they make constant
     residuals: dict[Expr, Expr]
@@ -62,7 +68,7 @@ class Face:
 class LimitFace(Face):
     """A declared limiting state: no unknowns, and the values that the model gives it."""
 
-    def __init__(self, problem: Problem, name: str, state: LimitState) -> None:
+    def __init__(self, problem: Stratified, name: str, state: LimitState) -> None:
         super().__init__(problem, {}, {}, {}, {}, name)
         self.state = state
         self.infinite = {k: int(sp.sign(v)) for k, v in state.values.items() if v.is_infinite}
@@ -100,7 +106,7 @@ class LimitFace(Face):
         return [Condition(c.text, prepared(c.margin), c.strict) for c in self.state.conditions]
 
 
-def faces_of(problem: Problem) -> list[Face]:
+def faces_of(problem: Stratified) -> list[Face]:
     """The interior, and then each face."""
     found = [_pinned(problem, pins) for pins in ({}, *_candidates(problem))]
     faces = [face for face, failing in found if face and not failing]
@@ -113,7 +119,7 @@ def faces_of(problem: Problem) -> list[Face]:
     return [face for face in faces if not is_within_smaller(face)]
 
 
-def _candidates(problem: Problem) -> Iterator[dict[Expr, Expr]]:
+def _candidates(problem: Stratified) -> Iterator[dict[Expr, Expr]]:
     bounds = problem.bounds
     zeros = [
         y
@@ -134,7 +140,7 @@ def _candidates(problem: Problem) -> Iterator[dict[Expr, Expr]]:
 
 
 def _pinned(
-    problem: Problem, pins: dict[Expr, Expr], thorough: bool = False
+    problem: Stratified, pins: dict[Expr, Expr], thorough: bool = False
 ) -> tuple[Face | None, list[Expr]]:
     """The face, and the pinned unknowns whose equations do not hold on it."""
     reduction, known, definitions = problem.reduction, dict(pins), {}
@@ -166,26 +172,3 @@ def _put(expr: Expr, known: dict[Expr, Expr]) -> Expr:
     expr = substitute(expr, known)
     vanishing = {power: sp.S.Zero for power in expr.atoms(sp.Pow) if power.base == 0} if known else {}
     return expr.xreplace(vanishing).replace(Gauss, average) if vanishing else expr
-
-
-def is_undefined(expr: Expr) -> bool:
-    return bool(expr.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I, sp.AccumBounds))
-
-
-def bounds_of(
-    unknowns: Sequence[Expr], others: Sequence[Expr], margins: Sequence[Expr]
-) -> dict[Expr, tuple[list[Expr], list[Expr]]]:
-    """The lower and upper bounds that follow from margins which are linear in a single unknown."""
-    bounds: dict[Expr, tuple[list[Expr], list[Expr]]] = {y: ([], []) for y in unknowns}
-    variables = {*unknowns, *others}
-    for margin in margins:
-        if len(held := symbols_of(margin) & variables) == 1 and (y := next(iter(held))) in bounds:
-            slope, rest = linear_part(margin, y, variables)
-            if y not in symbols_of(rest) and slope.is_number and slope != 0:
-                side = bounds[y][bool(slope < 0)]
-                side += [edge for edge in [-rest / slope] if edge not in side]
-    for lows, highs in bounds.values():  # of the numbers, only the tightest counts
-        for side, tightest in ((lows, max), (highs, min)):
-            if numbers := [edge for edge in side if edge.is_number]:
-                side[:] = [tightest(numbers), *(edge for edge in side if not edge.is_number)]
-    return bounds

@@ -8,19 +8,17 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, substitute, symbols_of
+from ..calculus.averages import Gauss, is_undefined, substitute, symbols_of
 from ..calculus.functions import Kinked, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, tidy
 from ..compiler.codegen import Program
 from ..compiler.graph import variable
 from ..compiler.lowering import Lowering, Undefined
-from ..compiler.state import State
 from ..language.spec import Condition
-from .faces import Face, LimitFace, bounds_of, faces_of, is_undefined
-from .stationarity import Derivation
+from .stationarity import Derivation, linear_part
 from .unknowns import Reduction, reduce, unreduced
 
-Vanishes = Callable[[Program, int], bool]
+Vanishes = Callable[[Program, int, int], bool]
 
 
 class Problem:
@@ -56,7 +54,8 @@ class Problem:
         if any(max(abs(number.p), number.q) > 2**40 for number in expr.atoms(sp.Rational)):
             return False  # a tiny constant could hide below the test
         inputs = [variable(name) for name in sorted(symbol.name for symbol in symbols_of(expr))]
-        return self.vanishes(Program(inputs, [Lowering()(expr)]), len(inputs))
+        program = Program(inputs, [Lowering()(expr)])
+        return self.vanishes(program, len(inputs), program.averages)
 
     def is_independent(self, parameter: Expr) -> bool:
         return parameter not in self.fixed and all(
@@ -118,11 +117,6 @@ class Problem:
                 yield sign * (y - substitute(sp.Add(*(c * end for c, end in ends)), self.fixed))
 
     @cached_property
-    def faces(self) -> list[Face]:
-        limits = (LimitFace(self, name, state) for name, state in self.spec.limits.items())
-        return [*faces_of(self), *limits]
-
-    @cached_property
     def start(self) -> dict[Expr, Expr]:
         """The declared starts, or else a point within the bounds."""
 
@@ -135,12 +129,6 @@ class Problem:
             v.symbol: inside(v.low, v.high) if v.value is None else v.value for v in self.spec.order.values()
         }
         return {x: substitute(value, self.fixed) for x, value in starts.items()}
-
-    @cached_property
-    def general(self) -> State:
-        """The stationarity equations as derived, in the model's own order parameters."""
-        problem = Problem(self.derivation, {}, reduced=False)
-        return State(Face(problem, {}, {}, problem.reduction.residuals, {}))
 
     def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:
         """Is the free energy unchanged when each order parameter i becomes sign·(order parameter j)?"""
@@ -174,3 +162,22 @@ def _without_positive(margin: Expr, positive: set[Expr]) -> Expr:
     if divisors != 1:
         margin = lowest_terms(sp.expand_mul(margin * divisors))
     return sp.Mul(*(f for f in sp.Mul.make_args(margin) if f.as_base_exp()[0] not in positive))
+
+
+def bounds_of(
+    unknowns: Sequence[Expr], others: Sequence[Expr], margins: Sequence[Expr]
+) -> dict[Expr, tuple[list[Expr], list[Expr]]]:
+    """The lower and upper bounds that follow from margins which are linear in a single unknown."""
+    bounds: dict[Expr, tuple[list[Expr], list[Expr]]] = {y: ([], []) for y in unknowns}
+    variables = {*unknowns, *others}
+    for margin in margins:
+        if len(held := symbols_of(margin) & variables) == 1 and (y := next(iter(held))) in bounds:
+            slope, rest = linear_part(margin, y, variables)
+            if y not in symbols_of(rest) and slope.is_number and slope != 0:
+                side = bounds[y][bool(slope < 0)]
+                side += [edge for edge in [-rest / slope] if edge not in side]
+    for lows, highs in bounds.values():  # of the numbers, only the tightest counts
+        for side, tightest in ((lows, max), (highs, min)):
+            if numbers := [edge for edge in side if edge.is_number]:
+                side[:] = [tightest(numbers), *(edge for edge in side if not edge.is_number)]
+    return bounds

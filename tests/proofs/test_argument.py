@@ -4,8 +4,8 @@ from importlib.resources import files
 
 import pytest
 
-from saddlekit.proofs.argument import argue
 from saddlekit.proofs.claims import claims_of
+from saddlekit.proofs.deduction.argument import argue
 from saddlekit.symbolic.language.reader import read
 from saddlekit.symbolic.reduction.stationarity import Derivation
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.cli.options import add_command, add_model, assignments
 from saddlekit.errors import InputError
-
-if TYPE_CHECKING:
-    from saddlekit.results.base import Result
+from saddlekit.results.base import Result
 
 CODE = ("numpy", "mpmath")
 

@@ -12,7 +12,7 @@ from saddlekit.cli.options import Parser, add_command
 from saddlekit.errors import InputError
 
 if TYPE_CHECKING:
-    from saddlekit.fields.datafile import Columns
+    from saddlekit.fields.data.datafile import Columns
     from saddlekit.fields.fit import Fit
     from saddlekit.results.base import Result
 
@@ -75,7 +75,7 @@ def _add_data(parser: Parser) -> None:
 
 
 def _read(args: argparse.Namespace, *names: str) -> Columns:
-    from saddlekit.fields.datasets import EXAMPLES, example_path
+    from saddlekit.fields.data.datasets import EXAMPLES, example_path
 
     bundled = args.file in EXAMPLES and not os.path.isfile(args.file)
     path = example_path(args.file) if bundled else args.file

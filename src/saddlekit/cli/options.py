@@ -5,12 +5,10 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from saddlekit.errors import InputError, suggestion
-
-if TYPE_CHECKING:
-    from saddlekit.results.base import Result
+from saddlekit.results.base import Result
 
 Run = Callable[[argparse.Namespace], "Result"]
 

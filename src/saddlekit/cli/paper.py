@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from saddlekit.results.base import Result
+from saddlekit.results.base import Result
 
 
 def register(commands: Any) -> None:

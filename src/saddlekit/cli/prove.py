@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.cli.options import add_command, add_model, assignments
-
-if TYPE_CHECKING:
-    from saddlekit.results.base import Result
+from saddlekit.results.base import Result
 
 
 def register(commands: Any) -> None:

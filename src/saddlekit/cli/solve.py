@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.cli.options import Parser, add_command, add_model, assignments, split_assignment
 from saddlekit.cli.workers import add_workers, workers
 from saddlekit.errors import InputError
-
-if TYPE_CHECKING:
-    from saddlekit.results.base import Result
+from saddlekit.results.base import Result
 
 
 def register(commands: Any) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -12,10 +12,8 @@ from PIL import Image
 
 from saddlekit.results.plots.columns import LEGEND
 from saddlekit.results.plots.figure import COLOURS, new_figure
-
-if TYPE_CHECKING:
-    from saddlekit.results.point import Point
-    from saddlekit.results.points import Sweep
+from saddlekit.results.point import Point
+from saddlekit.results.points import Series
 
 PER_ROW = 3
 NEAR_MARGINS, FAR_MARGINS = (0.85, 0.5), (0.15, 0.42)  # inches: left and bottom, right and top
@@ -45,7 +43,7 @@ class Canvas:
         self.renderer = FigureCanvasAgg(self.figure)
 
     def picture(
-        self, sweep: Sweep, marks: Sequence[Point], here: Point, names: Sequence[str], view: View
+        self, sweep: Series, marks: Sequence[Point], here: Point, names: Sequence[str], view: View
     ) -> bytes:
         """A PNG of the branches and their transitions, with the solution at the sliders marked."""
         place = float(here[sweep.over])
@@ -82,7 +80,7 @@ class Canvas:
             self.figure.legend(entries.values(), entries, loc="upper center", **style)
 
 
-def _frame_equilibrium(ax: Any, sweep: Sweep, name: str) -> None:
+def _frame_equilibrium(ax: Any, sweep: Series, name: str) -> None:
     """For a quantity that diverges at spinodals, and would flatten the curve that matters."""
     values = sweep[name][[point.state == "equilibrium" for point in sweep]]
     if len(values := values[np.isfinite(values)]) and (spread := np.ptp(values)):

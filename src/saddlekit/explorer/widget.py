@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
@@ -15,13 +15,10 @@ from saddlekit.explorer.canvas import Canvas, View
 from saddlekit.explorer.controls import Control, controls, short
 from saddlekit.explorer.turns import Turns
 from saddlekit.results.digits import decimal
-from saddlekit.results.points import Sweepable
+from saddlekit.results.point import Point
+from saddlekit.results.points import Series, Sweepable
 from saddlekit.results.table import Cell, Table
 from saddlekit.symbolic.language.setting import parameter_name, setting
-
-if TYPE_CHECKING:
-    from saddlekit.results.point import Point
-    from saddlekit.results.points import Sweep
 
 POINTS, POINTS_WITH_AVERAGES = 160, 60
 BETWEEN_TRANSITIONS = 12  # points at least
@@ -138,7 +135,7 @@ class Explorer(widgets.VBox):
         for low, high in pairwise(float(point[along.name]) for point in self.transitions if point.answered):
             if np.ptp(np.searchsorted(grid, [low, high])) < BETWEEN_TRANSITIONS:
                 inside += map(short, np.linspace(low, high, BETWEEN_TRANSITIONS + 2)[1:-1])
-        self.sweep: Sweep = self.model.sweep(along.name, sorted(set(inside)), others, all=True, workers=1)
+        self.sweep: Series = self.model.sweep(along.name, sorted(set(inside)), others, all=True, workers=1)
         if gaps := self.sweep[along.name][np.isnan(self.sweep["free_energy"])].tolist():
             self._notes.append(f"no answer at {len(gaps)} of the points, from {gaps[0]:g} to {gaps[-1]:g}")
 

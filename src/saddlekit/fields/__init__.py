@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from saddlekit.fields.actions import action
-    from saddlekit.fields.datafile import read
-    from saddlekit.fields.datasets import example
+    from saddlekit.fields.data.datafile import read
+    from saddlekit.fields.data.datasets import example
     from saddlekit.fields.density_fit import DensityFit
     from saddlekit.fields.density_setup import density
     from saddlekit.fields.learning import learning_curve, running_gain
@@ -40,10 +40,10 @@ _HOME = {
     "RegressionFit": "regression_fit",
     "action": "actions",
     "density": "density_setup",
-    "example": "datasets",
+    "example": "data.datasets",
     "learning_curve": "learning",
     "potential_flow": "potential",
-    "read": "datafile",
+    "read": "data.datafile",
     "regress": "regression_fit",
     "running_gain": "learning",
 }

@@ -12,9 +12,9 @@ from saddlekit.numeric.simulation import sampling, statistics
 from saddlekit.numeric.simulation.regression import QUANTITIES, Regression
 from saddlekit.paper.report import Section
 from saddlekit.results.plots.figure import COLOURS, new_figure
-from saddlekit.results.plots.simulation import points
-from saddlekit.results.simulation_estimate import with_error
 from saddlekit.results.table import Cell, Table, numeral
+from saddlekit.simulation.estimate import with_error
+from saddlekit.simulation.plot import points
 
 SEED = 0
 CASES = {

@@ -14,8 +14,8 @@ from saddlekit.numeric.simulation.regression import LOG_2PI
 from saddlekit.numeric.simulation.states import States
 from saddlekit.paper.report import Section
 from saddlekit.results.plots.figure import COLOURS, new_figure
-from saddlekit.results.plots.simulation import points
 from saddlekit.results.table import Cell, Table, numeral
+from saddlekit.simulation.plot import points
 
 SEED, SAMPLES, SIZES = 0, 48, (40, 80, 160)
 ALPHAS, NOISE = (0.8, 1, 1.5), {"sigma": 0.3, "varsigma": 0.2}

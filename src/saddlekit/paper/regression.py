@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
+from saddlekit.model import Model
 from saddlekit.paper.findings import SYMBOLS, cells, finding, given
 from saddlekit.paper.report import Section
 from saddlekit.results.plots.figure import COLOURS, new_figure
 from saddlekit.results.table import Cell, Table, numeral
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 START = {"Q": 1, "q": 0.001, "m": 0.001}
 PLOTTED = ("free_energy", "energy", "entropy", "mse")

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from saddlekit.errors import NoAnswer
+from saddlekit.model import Model
 from saddlekit.paper.findings import SYMBOLS, cells, finding, given
 from saddlekit.paper.report import Section
 from saddlekit.results.plots.columns import LEGEND
 from saddlekit.results.plots.figure import COLOURS, new_figure
 from saddlekit.results.table import Cell, Table
 from saddlekit.symbolic.language.setting import setting
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 APPROACHES = {
     "σ = 0, t = 1 − α": ("alpha", "1-", {"sigma": 0}),

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sympy as sp
 
 import saddlekit
 from saddlekit import files
+from saddlekit.model import Model
 from saddlekit.paper.report import Section
-from saddlekit.proofs.calculus import Calculus
+from saddlekit.proofs.deduction.calculus import Calculus
 from saddlekit.proofs.verdicts import Verdicts
 from saddlekit.results.table import Table, numeral
-
-if TYPE_CHECKING:
-    from saddlekit.model import Model
 
 NOISELESS = {"sigma": 0, "varsigma": 0}
 # Checks of the proofs on a few solutions suffice here; `saddlekit prove` makes more.

@@ -29,12 +29,11 @@ from saddlekit.results.diagram import Diagram
 from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
 from saddlekit.results.transitions import Transitions
-from saddlekit.symbolic.calculus.averages import substitute
+from saddlekit.symbolic.calculus.averages import is_undefined, substitute
 from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.compiler.face_systems import OTHER
 from saddlekit.symbolic.language.setting import Setting, setting
 from saddlekit.symbolic.printing.text import to_text
-from saddlekit.symbolic.reduction.faces import is_undefined
 
 Range = tuple[str, Any, Any]
 

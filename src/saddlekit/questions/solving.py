@@ -16,7 +16,8 @@ from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solutio
 from saddlekit.questions.diagnosis import diagnose
 from saddlekit.questions.grid import Grid, grid_of
 from saddlekit.results.point import Point, Solvable
-from saddlekit.results.points import Points, Sweep, Sweepable
+from saddlekit.results.points import Points, Sweepable
+from saddlekit.results.sweep import Sweep
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.compiler.lowering import Undefined

@@ -4,12 +4,28 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from saddlekit.numeric.phase_diagram.plane import RESOLUTION, Line
 from saddlekit.results.base import Result
+from saddlekit.results.plots.columns import LEGEND, axis_label, panels, title_of
+from saddlekit.results.plots.figure import COLOURS, plain
 from saddlekit.results.point import Point, Solvable
 from saddlekit.results.table import Cell, Numeral, Table
+
+LINES = {
+    "first_order": {"color": "black", "linestyle": "-", "linewidth": 2.2},
+    "continuous": {"color": COLOURS[0], "linestyle": "-", "linewidth": 1.1},
+    "spinodal": {"color": COLOURS[1], "linestyle": (0, (4, 2)), "linewidth": 1.1},
+    "boundary": {"color": COLOURS[2], "linestyle": (0, (6, 1.5, 1, 1.5)), "linewidth": 1.3},
+}
+POINTS = {"critical": ("o", "white"), "tricritical": ("^", "white")}
+PIXELS = 80  # across the raster in which regions are found
+MOST_REGIONS = 8
+LOG_RATIO = 900  # of the ends of a range that gets a logarithmic axis
 
 
 class Diagram(Result):
@@ -83,6 +99,90 @@ class Diagram(Result):
         )
 
     def draw(self, ax: Any, **options: Any) -> Any:
-        from saddlekit.results.plots.diagram import draw_diagram
-
         return draw_diagram(self, ax, **options)
+
+
+def draw_diagram(diagram: Diagram, ax: Any, regions: bool = True) -> Any:
+    """With `regions`, each phase is labelled by its nonzero order parameters, at the cost of one `solve`."""
+    model, is_own = diagram.model, ax is None
+    ax = panels(1, title_of(model, diagram.settings))[0] if is_own else ax
+    handles = {}
+    for line in sorted(diagram.lines, key=lambda line: [*LINES, "zero"].index(line.kind)):
+        name, style = _style(diagram, line)
+        handles[name] = ax.plot(*line.points, **style, gid=line.kind)[0]
+    for point in (point for point in diagram.points if point.answered):
+        marker, face = POINTS[point.kind]
+        place = (float(point[name]) for name in diagram.names)
+        handles[f"{point.kind} point"] = ax.plot(
+            *place, marker, color="black", markerfacecolor=face, zorder=4, clip_on=False, gid=point.kind
+        )[0]
+    for axis, name, (low, high) in zip("xy", diagram.names, diagram.spans, strict=True):
+        scale = "log" if 0 < LOG_RATIO * low < high else "linear"
+        ax.set(**{f"{axis}scale": scale, f"{axis}lim": (low, high), f"{axis}label": axis_label(model, name)})
+    ax.tick_params(which="both", top=True, right=True)
+    for shares, text in _region_labels(diagram, ax.transScale + ax.transLimits) if regions else ():
+        ax.text(*shares, text, ha="center", va="center", fontsize="small", transform=ax.transAxes)
+    if not handles:
+        ax.text(0.5, 0.5, "no transition in this plane", ha="center", transform=ax.transAxes)
+    elif is_own:
+        columns = len(handles) if len(handles) <= 4 and sum(map(len, handles)) < 50 else 3
+        ax.figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns, **LEGEND)
+    else:
+        ax.legend(handles.values(), handles, loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+    return ax
+
+
+def _style(diagram: Diagram, line: Line) -> tuple[str, dict[str, Any]]:
+    if line.level is None:
+        name, style = line.kind.replace("_", " "), LINES[line.kind]
+    else:
+        text = diagram.where[line.level]
+        name = " = ".join(axis_label(diagram.model, side) for side in [*text.split("==", 1), "0"][:2])
+        dashes = (0, (1, 1.2) * (line.level + 1) + (1, 3.5) * (line.level > 0))
+        style = {"color": COLOURS[3 + line.level % 3], "linestyle": dashes, "linewidth": 1.8}
+    if line.is_equilibrium or line.kind == "spinodal":
+        return name, style
+    return f"{name}, off equilibrium", style | {"linewidth": 0.7, "alpha": 0.7}
+
+
+def _region_labels(diagram: Diagram, to_shares: Any) -> Iterator[tuple[np.ndarray, str]]:
+    """Each label states the equilibrium just where it stands, so a gap in a line cannot make it wrong."""
+    found: dict[tuple[str, ...] | str, np.ndarray] = {}
+    for shares in _roomy_places(diagram, to_shares):
+        values = dict(zip(diagram.names, to_shares.inverted().transform(shares).tolist(), strict=True))
+        if (point := diagram.model.solve({**diagram.settings, **values})).answered:
+            found.setdefault(_phase(point), shares)
+    patterns = [set(phase) for phase in found if not isinstance(phase, str)]
+    telling = [k for k in diagram.model.spec.order if len({k in pattern for pattern in patterns}) > 1]
+    for phase, shares in found.items() if len(found) > 1 else ():
+        if isinstance(phase, str):
+            yield shares, plain(phase.replace("_", " "))
+        elif nonzero := [name for name in telling if name in phase]:
+            yield shares, axis_label(diagram.model, *nonzero) + r" $\neq 0$"
+        elif telling:
+            yield shares, " = ".join([*(axis_label(diagram.model, name) for name in telling), "0"])
+
+
+def _phase(point: Point) -> tuple[str, ...] | str:
+    return point.limit or tuple(name for name in point.model.spec.order if point.values.get(name))
+
+
+def _roomy_places(diagram: Diagram, to_shares: Any) -> Iterator[np.ndarray]:
+    """The middle of each region between the lines, as shares of the ranges, the roomiest first."""
+    if not any(line.is_equilibrium and line.level is None for line in diagram.lines):
+        return
+    from scipy import ndimage
+
+    clear = np.ones((PIXELS + 1, PIXELS + 1), bool)
+    clear[[0, -1]] = clear[:, [0, -1]] = False
+    for line in diagram.lines:
+        fine = np.linspace(0, line.points.shape[1] - 1, 20 * line.points.shape[1] + 4 * PIXELS)
+        rows = to_shares.transform(line.points.T).T
+        pixels = (np.interp(fine, np.arange(len(row)), row) * PIXELS for row in rows)
+        clear[tuple(np.clip(np.rint(row), 0, PIXELS).astype(int) for row in pixels)] = False
+    room = ndimage.distance_transform_edt(clear, sampling=(0.6, 1))  # a label is wider than it is tall
+    numbers, count = ndimage.label(room > 1.5)  # which also closes small gaps at the ends of lines
+    middles = ndimage.maximum_position(room, numbers, range(1, count + 1))
+    for middle in sorted(middles, key=lambda pixel: -room[pixel])[:MOST_REGIONS]:
+        if room[middle] > 3:
+            yield np.array(middle) / PIXELS

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -108,37 +108,20 @@ class Sweepable(Solvable):
         all: bool = False,
         extra: Extra = None,
         workers: Workers = None,
-    ) -> Sweep: ...
+    ) -> Series: ...
 
     @abstractmethod
     def critical(self, name: str, start: Value, end: Value, values: Values | None = None, /) -> Points: ...
 
 
-class Sweep(Points):
+class Series(Points):
+    """Points along a grid of one parameter."""
+
     model: Sweepable
-    shown_as_plot = True
-    display_options: ClassVar[dict[str, Any]] = {"marks": False}
 
     def __init__(
-        self, *args: Any, values: dict[str, Any], is_log: bool, has_all: bool, rerun: Callable[..., Sweep]
+        self, *args: Any, values: dict[str, Any], is_log: bool, has_all: bool, rerun: Callable[..., Series]
     ) -> None:
         """`values` are the parameters as the user set them, and `rerun(extra=…)` solves again."""
         super().__init__(*args)
         self.settings, self.is_log, self.has_all, self.rerun = values, is_log, has_all, rerun
-
-    def to_pandas(self) -> Any:
-        """Straight from the floats where it can, since formatting each point costs more than solving it."""
-        if self._columns is None or self.has_all or "status" in self.names:
-            return super().to_pandas()
-        import pandas
-
-        status = np.full(len(self), "ok", object)
-        for i in np.flatnonzero(np.isnan(self["free_energy"])):
-            status[i] = self[int(i)].status
-        return pandas.DataFrame({**dict(zip(self.names, self._columns, strict=True)), "status": status})
-
-    def draw(self, ax: Any, **options: Any) -> Any:
-        """Options: `x` and `y` (names or expressions; `y` may be a list), and `label`."""
-        from saddlekit.results.plots.sweep import draw_sweep
-
-        return draw_sweep(self, ax, **options)

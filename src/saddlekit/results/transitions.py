@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from saddlekit.results.point import Point
-from saddlekit.results.points import Points, Sweep, Sweepable
+from saddlekit.results.points import Points, Series, Sweepable
 
 
 class Transitions(Points, list[Point]):
@@ -18,7 +18,7 @@ class Transitions(Points, list[Point]):
         points: list[Point],
         over: str,
         sought: str,
-        branches: Callable[..., Sweep],
+        branches: Callable[..., Series],
         levels: list[str],
     ) -> None:
         """`branches()` sweeps all solutions over the same range. A plot shows `levels`, if there are any."""
@@ -41,7 +41,5 @@ class Transitions(Points, list[Point]):
 
     def draw(self, ax: Any, **options: Any) -> Any:
         """The branches with these points marked. The options are those of a sweep."""
-        from saddlekit.results.plots.sweep import draw_sweep
-
         options["y"] = options.get("y") or self.levels or None
-        return draw_sweep(self.branches(), ax, marks=self, **options)
+        return self.branches().draw(ax, marks=self, **options)

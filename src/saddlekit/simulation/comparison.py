@@ -18,12 +18,12 @@ from saddlekit.numeric.parallel import Workers, check_workers
 from saddlekit.numeric.simulation import sampling, statistics
 from saddlekit.numeric.simulation.checkpoint import Checkpoint
 from saddlekit.results.points import Sweepable
-from saddlekit.results.simulation import Simulation
-from saddlekit.results.simulation_estimate import Estimate
 from saddlekit.simulation.declaration import Declaration
+from saddlekit.simulation.estimate import Estimate
 from saddlekit.simulation.message_passing import MessagePassing
 from saddlekit.simulation.places import Places
 from saddlekit.simulation.regression import Canonical, Microcanonical
+from saddlekit.simulation.result import Simulation
 from saddlekit.simulation.study import Study
 
 MOST_ENTRIES = 400_000_000  # of one design, which then takes 3.2 GB

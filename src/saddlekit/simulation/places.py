@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -14,11 +14,9 @@ import sympy as sp
 from saddlekit.errors import InputError
 from saddlekit.questions.grid import grid_of
 from saddlekit.questions.solving import check_range
+from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
 from saddlekit.symbolic.language.setting import exact_value, parameter_name, setting
-
-if TYPE_CHECKING:
-    from saddlekit.results.point import Point
 
 MOST_POINTS = 10_000
 
@@ -95,9 +93,9 @@ class Places:
             for point in self.model.sweep(self.over, distinct, dict(self.given), workers=workers, **options):
                 found.setdefault(point.given[self.over], []).append(point)
         elif every:
-            found[self.grid[0]] = list(self.model.solutions(self.given, None, extra))
+            found[self.grid[0]] = list(self.model.solutions(dict(self.given), None, extra))
         else:
-            found[self.grid[0]] = [self.model.solve(self.given, extra=extra)]
+            found[self.grid[0]] = [self.model.solve(dict(self.given), extra=extra)]
         table = np.full((len(self.grid), max(map(len, found.values())), len(keys)), np.nan)
         for row, place in zip(table, self.grid, strict=True):
             row[: len(found[place])] = [

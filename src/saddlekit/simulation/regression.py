@@ -12,10 +12,10 @@ import numpy as np
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.simulation import regression, states
-from saddlekit.results.simulation import Simulation
-from saddlekit.results.simulation_estimate import with_error
 from saddlekit.simulation.declaration import Declaration
+from saddlekit.simulation.estimate import with_error
 from saddlekit.simulation.places import Places
+from saddlekit.simulation.result import Simulation
 from saddlekit.simulation.study import Study
 
 RANGE = 1e30  # noise widths and β stay within this factor of 1, so that float64 holds their powers

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from saddlekit.numeric.simulation.sampling import Experiment
-    from saddlekit.results.simulation import Simulation
-    from saddlekit.simulation.declaration import Declaration
-    from saddlekit.simulation.places import Places
+from saddlekit.numeric.simulation.sampling import Experiment
+from saddlekit.simulation.declaration import Declaration
+from saddlekit.simulation.places import Places
+from saddlekit.simulation.result import Simulation
 
 
 class Study(ABC):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -12,11 +12,9 @@ import sympy as sp
 from saddlekit.compiled import Compiled
 from saddlekit.errors import InputError
 from saddlekit.results.plots.figure import new_figure, plain
+from saddlekit.results.point import Point
+from saddlekit.results.points import Series
 from saddlekit.symbolic.printing.latex import label
-
-if TYPE_CHECKING:
-    from saddlekit.results.point import Point
-    from saddlekit.results.points import Sweep
 
 Columns = dict[str, np.ndarray]
 STORED_ERROR, PARAMETER_ERROR = 1e-10, 1e-15  # relative
@@ -29,7 +27,7 @@ def listed(y: str | Sequence[str] | None) -> list[str]:
     return [y] if isinstance(y, str) else list(dict.fromkeys(y or ()))
 
 
-def sweep_columns(sweep: Sweep, texts: Sequence[str]) -> tuple[Sweep, Columns]:
+def sweep_columns(sweep: Series, texts: Sequence[str]) -> tuple[Series, Columns]:
     """Every quantity, and each expression in `texts`. It is solved for where stored digits would cancel."""
     columns = {name: np.array(sweep[name], float) for name in sweep.names}
     derived = {text: evaluated(sweep.model, text, columns) for text in texts}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,10 +22,8 @@ from saddlekit.results.plots.columns import (
     sweep_columns,
     title_of,
 )
-
-if TYPE_CHECKING:
-    from saddlekit.results.point import Point
-    from saddlekit.results.points import Sweep
+from saddlekit.results.point import Point
+from saddlekit.results.points import Series
 
 MOST_PANELS = 4  # by default
 SUSPECT_JUMP = 1.6  # times both neighbouring steps
@@ -45,7 +43,7 @@ STYLES: tuple[dict[str, Any], ...] = (
 
 
 def draw_sweep(
-    sweep: Sweep,
+    sweep: Series,
     ax: Any,
     x: str | None = None,
     y: str | Sequence[str] | None = None,
@@ -94,7 +92,7 @@ def draw_sweep(
     return axes[0]
 
 
-def _telling(sweep: Sweep) -> list[str]:
+def _telling(sweep: Series) -> list[str]:
     """The quantities that say most. Many order parameters are mostly conjugates."""
     spec = sweep.model.spec
     extra = [name for name in sweep.names if name not in (*spec.parameters, *spec.quantities)]
@@ -106,7 +104,7 @@ def _telling(sweep: Sweep) -> list[str]:
     return list(distinct.values())
 
 
-def _nodes(sweep: Sweep, columns: Columns, marks: Sequence[Point]) -> joining.Nodes:
+def _nodes(sweep: Series, columns: Columns, marks: Sequence[Point]) -> joining.Nodes:
     spec = sweep.model.spec
     limits = [point.limit for point in (*sweep, *marks)] if spec.limits else [""] * len(columns[sweep.over])
     return joining.Nodes(
@@ -118,7 +116,7 @@ def _nodes(sweep: Sweep, columns: Columns, marks: Sequence[Point]) -> joining.No
     )
 
 
-def _transitions(sweep: Sweep, nodes: joining.Nodes) -> Sequence[Point] | Literal[False]:
+def _transitions(sweep: Series, nodes: joining.Nodes) -> Sequence[Point] | Literal[False]:
     suspects = nodes.x
     if not sweep.has_all:
         edges = [
@@ -138,7 +136,7 @@ def _transitions(sweep: Sweep, nodes: joining.Nodes) -> Sequence[Point] | Litera
     return found.answered and [point for point in found if point.kind == "first_order"]
 
 
-def _paths(sweep: Sweep, nodes: joining.Nodes, jumps: list[float] | None) -> dict[int, list[list[int]]]:
+def _paths(sweep: Series, nodes: joining.Nodes, jumps: list[float] | None) -> dict[int, list[list[int]]]:
     """The stretches of curve in each state. A step between two states counts as the less stable."""
     if not sweep.has_all:
         pieces = [p for curve in joining.single(nodes) for p in joining.without_jumps(nodes, curve, jumps)]

@@ -12,17 +12,16 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.errors import SaddlekitError
-from saddlekit.symbolic.calculus.averages import substitute, symbols_of
+from saddlekit.symbolic.calculus.averages import is_undefined, substitute, symbols_of
 from saddlekit.symbolic.calculus.rational import Ratio, TooLarge
 from saddlekit.symbolic.language.spec import Condition
-from saddlekit.symbolic.reduction.faces import is_undefined
 from saddlekit.symbolic.reduction.problem import Problem
 from saddlekit.symbolic.reduction.stationarity import Derivation
 
+from ..claims import Claim
 from .algebra import Algebra, Crowded, Fact, atoms_in
 from .calculus import Calculus, inverted
 from .cases import Case
-from .claims import Claim
 from .reading import Reading, is_bound
 from .steps import assumptions, denominators, describe, is_short, opening, shown, text
 

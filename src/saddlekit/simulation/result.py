@@ -3,113 +3,25 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from saddlekit.errors import InputError, NoAnswer, suggestion
-from saddlekit.numeric.simulation import statistics
 from saddlekit.results.base import Result
-from saddlekit.results.simulation_estimate import THEORY_DIGITS, Estimate
 from saddlekit.results.table import Cell, Table, numeral
+from saddlekit.simulation.estimate import THEORY_DIGITS, Estimate, Measurements
+from saddlekit.simulation.plot import draw
 
 EVOLUTION_DIGITS = 4  # state evolution stops once these have settled
 
 
-class Exponent(NamedTuple):
-    value: float
-    error: float
-
-
-@dataclass(frozen=True, repr=False)
-class Simulation(Result):
+class Simulation(Measurements, Result):
     """`result["mse"]` is the estimate at the one size, or extrapolated to N = ∞ from several."""
-
-    title: str
-    values: dict[str, float]  # the parameters that stay fixed
-    over: str | None  # the parameter that is swept, if any
-    grid: np.ndarray
-    sizes: tuple[int, ...]
-    rows: np.ndarray  # M, by point and size
-    samples: int
-    seed: int
-    # By point and size. After several sizes comes one more column, for N = ∞.
-    measured: dict[str, Estimate]
-    series: dict[str, np.ndarray]  # by point, the fitted coefficients of 1, 1/N and 1/N²
-    paths: Estimate | None = None  # the error of message passing by point, size and step
-    remarks: Sequence[str] = ()
-
-    def __getitem__(self, name: str) -> Estimate:
-        return self._find(name)[self._points, -1]
-
-    @property
-    def estimates(self) -> dict[str, Estimate]:
-        return {name: self[name] for name in self.measured}
-
-    def at(self, size: int) -> dict[str, Estimate]:
-        """The estimates at one of the sizes."""
-        return {name: found[self._points, self._column(size)] for name, found in self.measured.items()}
-
-    def trajectory(self, size: int | None = None) -> Estimate:
-        """The error of message passing from step 0, beside state evolution; by default at the largest N."""
-        if self.paths is None:
-            raise InputError("only message passing has a trajectory")
-        return self.paths[self._points, self._column(size or self.sizes[-1])]
-
-    @cached_property
-    def tolerance(self) -> float:
-        """The deviation that chance exceeds, anywhere in this result, in one run of a thousand."""
-        count = sum(np.isfinite(estimate.deviation).sum() for estimate in self.estimates.values())
-        return statistics.tolerance(self.samples, max(1, count))
-
-    @property
-    def rejected(self) -> list[str]:
-        """The quantities that lie further from the theory than chance allows."""
-        return [
-            name for name, found in self.estimates.items() if np.any(abs(found.deviation) > self.tolerance)
-        ]
-
-    @property
-    def agrees(self) -> bool | None:
-        """Whether the theory lies within the errors; None if it is not rejected, but not all judged."""
-        if self.rejected:
-            return False
-        return True if self._judged and not self._unjudged else None
-
-    @property
-    def _judged(self) -> bool:
-        return any(np.isfinite(found.deviation).any() for found in self.estimates.values())
-
-    @property
-    def _unjudged(self) -> list[str]:
-        """The quantities with samples and a theory, but somewhere no sound estimate."""
-        return [
-            name
-            for name, found in self.measured.items()
-            if np.any(np.isfinite(found.mean[:, 0] + found.theory[:, -1]) & ~found.reliable[:, -1])
-        ]
 
     @property
     def answered(self) -> bool:
         return any(np.isfinite(estimate.mean).any() for estimate in self.measured.values())
-
-    def exponent(self, name: str, *, logarithmic: bool = False, point: int = 0) -> Exponent:
-        """Fit mean ∝ N^x, or mean = constant + x ln N if `logarithmic`, and give x with its error."""
-        found = self._find(name)[point, : len(self.sizes)]
-        if len(self.sizes) < 3:
-            raise InputError("an exponent needs at least three sizes, so that the fit can be tested")
-        if not np.all(found.reliable & (found.error > 0) & (logarithmic | (found.mean * found.mean[0] > 0))):
-            raise NoAnswer(f"{name} has no reliable mean of one sign at every size")
-        y, spread = (found.mean, found.error)
-        if not logarithmic:
-            y, spread = np.log(abs(y)), spread / abs(y)
-        line, errors, holds = statistics.polynomial_fit(np.log(self.sizes), y, spread, 1)
-        if not holds:
-            raise NoAnswer(f"{name} follows no single {'logarithm' if logarithmic else 'power'} of N here")
-        return Exponent(float(line[1]), float(errors[1]))
 
     def table(self) -> Table:
         several = len(self.sizes) > 1
@@ -152,8 +64,6 @@ class Simulation(Result):
         return {**body, **run, "agrees": self.agrees, "notes": self.notes}
 
     def draw(self, ax: Any, **options: Any) -> Any:
-        from saddlekit.results.plots.simulation import draw
-
         return draw(self, ax, **options)
 
     @property
@@ -214,20 +124,6 @@ class Simulation(Result):
             for name, found in self.measured.items():
                 for column in range(found.mean.shape[1]):
                     yield point, name, column, found[point, column]
-
-    def _find(self, name: str) -> Estimate:
-        if name not in self.measured:
-            raise InputError(f"{name!r} was not measured; {suggestion(str(name), self.measured)}")
-        return self.measured[name]
-
-    def _column(self, size: int) -> int:
-        if size not in self.sizes:
-            raise InputError(f"size {size} was not run; the sizes are {', '.join(map(str, self.sizes))}")
-        return self.sizes.index(size)
-
-    @property
-    def _points(self) -> int | slice:
-        return 0 if self.over is None else slice(None)
 
     @property
     def _swept(self) -> list[str]:

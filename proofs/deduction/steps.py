@@ -13,10 +13,10 @@ from saddlekit.symbolic.calculus.rational import Ratio, size_of
 from saddlekit.symbolic.language.spec import Condition
 from saddlekit.symbolic.printing.text import to_text
 
+from ..claims import Claim, is_outside
 from .algebra import Algebra
 from .calculus import Calculus
 from .cases import Case
-from .claims import Claim, is_outside
 
 LONGEST_SHOWN = 160  # nodes of an expression
 MOST_TERMS_SHOWN = 40

@@ -8,10 +8,9 @@ from operator import add, mul
 import sympy as sp
 from sympy import Expr
 
-from saddlekit.symbolic.calculus.averages import Gauss, average, symbols_of
+from saddlekit.symbolic.calculus.averages import Gauss, average, is_undefined, symbols_of
 from saddlekit.symbolic.calculus.functions import H, LogCosh, Magnitude, Stable
 from saddlekit.symbolic.calculus.rational import HIGHEST_POWER, Polynomial, Ratio
-from saddlekit.symbolic.reduction.faces import is_undefined
 
 from .algebra import Fact, atoms_in
 from .cases import Case

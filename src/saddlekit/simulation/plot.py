@@ -4,23 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from saddlekit.errors import InputError
-from saddlekit.results.plots.figure import COLOURS, new_figure, plain
-
-if TYPE_CHECKING:
-    from saddlekit.results.simulation import Simulation
-    from saddlekit.results.simulation_estimate import Estimate
+from saddlekit.results.plots.columns import listed, panels
+from saddlekit.results.plots.figure import COLOURS, plain
+from saddlekit.simulation.estimate import Estimate, Measurements
 
 MOST_PANELS = 6
 
 
-def draw(result: Simulation, ax: Any, y: str | Sequence[str] | None = None) -> Any:
+def draw(result: Measurements, ax: Any, y: str | Sequence[str] | None = None) -> Any:
     """A panel for each quantity in `y`, or the first of them on the given axes."""
-    names = [y] if isinstance(y, str) else list(y or [])
+    names = listed(y)
     if ax is not None and len(names) > 1:
         raise InputError("one set of axes takes one quantity; leave out `ax` to get a panel for each")
     for name in names:
@@ -29,13 +27,7 @@ def draw(result: Simulation, ax: Any, y: str | Sequence[str] | None = None) -> A
         names = [name for name, found in result.measured.items() if np.isfinite(found.mean).any()] or ["mse"]
         single = ax is not None or result.paths is not None
         names = (["mse"] if "mse" in names else names[:1]) if single else names[:MOST_PANELS]
-    axes = [ax]
-    if ax is None:
-        rows = 1 + (len(names) - 1) // 3
-        figure, axes = new_figure(rows, -(-len(names) // rows))
-        figure.suptitle(plain(result.title), fontsize="medium")
-        for spare in axes[len(names) :]:
-            spare.remove()
+    axes = panels(len(names), result.title) if ax is None else [ax]
     for panel, name in zip(axes, names, strict=False):
         if result.over is not None:
             _against_parameter(panel, result, result.measured[name])
@@ -45,7 +37,7 @@ def draw(result: Simulation, ax: Any, y: str | Sequence[str] | None = None) -> A
             _against_size(panel, result, result.measured[name][0], result.series[name][0])
         panel.set_ylabel(name)
     entries: dict[str, Any] = {}
-    for panel in axes[: len(names)]:
+    for panel in axes:
         entries |= {label: handle for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)}
     if len(names) == 1:
         axes[0].legend(entries.values(), entries, frameon=False, fontsize="small")
@@ -69,7 +61,7 @@ def _estimates(ax: Any, x: np.ndarray, found: Estimate, colour: str, label: str)
         )
 
 
-def _against_parameter(ax: Any, result: Simulation, found: Estimate) -> None:
+def _against_parameter(ax: Any, result: Measurements, found: Estimate) -> None:
     order = np.argsort(result.grid)
     x = result.grid[order]
     ax.plot(x, found.theory[order, -1], color="black", linewidth=1, label="theory")
@@ -80,7 +72,7 @@ def _against_parameter(ax: Any, result: Simulation, found: Estimate) -> None:
     )
 
 
-def _against_step(ax: Any, result: Simulation) -> None:
+def _against_step(ax: Any, result: Measurements) -> None:
     predicted = result.trajectory().theory
     steps = np.arange(len(predicted))
     ax.plot(steps, predicted, color="black", linewidth=1, label="state evolution")
@@ -92,7 +84,7 @@ def _against_step(ax: Any, result: Simulation) -> None:
     ax.xaxis.get_major_locator().set_params(integer=True)
 
 
-def _against_size(ax: Any, result: Simulation, found: Estimate, series: np.ndarray) -> None:
+def _against_size(ax: Any, result: Measurements, found: Estimate, series: np.ndarray) -> None:
     count = len(result.sizes)
     x = 1 / np.array(result.sizes)
     if np.isfinite(found.theory[-1]):

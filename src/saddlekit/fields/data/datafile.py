@@ -15,7 +15,7 @@ import pandas
 
 from saddlekit import files
 from saddlekit.errors import InputError, suggestion
-from saddlekit.fields import cells
+from saddlekit.fields.data import cells
 
 SEPARATORS = (";", "\t", "|", ",", " ")
 HEADER_WITHIN = 200  # lines

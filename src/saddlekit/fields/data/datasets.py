@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from saddlekit.errors import InputError, suggestion
-from saddlekit.fields.datafile import Columns, read
+from saddlekit.fields.data.datafile import Columns, read
 
 # The columns, and the credit.
 EXAMPLES = {

@@ -1,0 +1,1 @@
+"""Symbolic arguments, by cases on polynomial equations."""

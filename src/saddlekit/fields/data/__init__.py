@@ -1,0 +1,1 @@
+"""Reading delimited text, and the bundled examples."""

@@ -1,0 +1,28 @@
+"""What `sweep` returns."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from saddlekit.results.plots.sweep import draw_sweep
+from saddlekit.results.points import Series
+
+
+class Sweep(Series):
+    shown_as_plot = True
+    display_options: ClassVar[dict[str, Any]] = {"marks": False}
+
+    def to_pandas(self) -> Any:
+        """Straight from the floats where it can, since formatting each point costs more than solving it."""
+        if self._columns is None or self.has_all or "status" in self.names:
+            return super().to_pandas()
+        import pandas
+
+        status = np.full(len(self), "ok", object)
+        for i in np.flatnonzero(np.isnan(self["free_energy"])):
+            status[i] = self[int(i)].status
+        return pandas.DataFrame({**dict(zip(self.names, self._columns, strict=True)), "status": status})
+
+    def draw(self, ax: Any, **options: Any) -> Any:
+        """Options: `x` and `y` (names or expressions; `y` may be a list), and `label`."""
+        return draw_sweep(self, ax, **options)

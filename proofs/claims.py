@@ -11,7 +11,7 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.errors import InputError, suggestion
-from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
+from saddlekit.symbolic.calculus.averages import Mean, symbols_of
 from saddlekit.symbolic.language.expressions import Relation, Source
 from saddlekit.symbolic.language.setting import check_bounds, exact_value, parameter_name
 from saddlekit.symbolic.language.spec import Identity, Spec
@@ -36,7 +36,7 @@ class Claim:
 
 def is_outside(part: Expr, expr: Expr) -> bool:
     """Is the part free of the Gaussian variables of the expression?"""
-    return symbols_of(part).isdisjoint(gauss.args[1] for gauss in expr.atoms(Gauss))
+    return symbols_of(part).isdisjoint(gauss.args[1] for gauss in expr.atoms(Mean))
 
 
 def claims_of(

@@ -14,7 +14,7 @@ from saddlekit.errors import InputError
 from saddlekit.progress import track
 from saddlekit.results.digits import decimal
 from saddlekit.results.point import Solvable
-from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.calculus.averages import Mean
 
 from .claims import Claim, Ties, claims_of
 from .deadline import OutOfTime, within
@@ -55,7 +55,7 @@ def prove(
     """
     spec = model.spec
     if examples is None:
-        examples = EXAMPLES_WITH_AVERAGES if spec.free_energy.has(Gauss) else EXAMPLES
+        examples = EXAMPLES_WITH_AVERAGES if spec.free_energy.has(Mean) else EXAMPLES
     time_limit = PROOF_SECONDS if time_limit is None else time_limit
     _check_options(seed, examples, time_limit, search_limit)
     if twice := parameters.keys() & (values or {}).keys():

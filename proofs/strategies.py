@@ -20,7 +20,7 @@ from sympy import Expr
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.results.point import Solvable
-from saddlekit.symbolic.calculus.averages import Gauss, symbols_of
+from saddlekit.symbolic.calculus.averages import Mean, symbols_of
 from saddlekit.symbolic.language.setting import check_bounds
 from saddlekit.symbolic.language.spec import Spec, Variable
 
@@ -125,7 +125,7 @@ class Space:
 
     def __init__(self, spec: Spec, fixed: Ties, decades: int | None = None) -> None:
         if decades is None:
-            decades = DECADES_WITH_AVERAGES if spec.free_energy.has(Gauss) else DECADES
+            decades = DECADES_WITH_AVERAGES if spec.free_energy.has(Mean) else DECADES
         if not isinstance(decades, int) or not 1 <= decades <= 1000:
             raise InputError(f"decades is a whole number from 1 to 1000, not {decades!r}")
         self.spec, self.tied, self.decades = spec, dict(fixed), decades

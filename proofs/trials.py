@@ -19,7 +19,7 @@ from sympy import Expr
 from saddlekit.errors import SaddlekitError
 from saddlekit.results.digits import decimal, exact_decimal
 from saddlekit.results.point import Solvable
-from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.calculus.averages import Mean
 from saddlekit.symbolic.calculus.functions import RECORDS
 from saddlekit.symbolic.language.spec import Spec
 
@@ -91,7 +91,7 @@ def singular_parts(claim: Claim) -> list[Expr]:
 
 def _decades(spec: Spec, effort: Effort) -> int:
     """Exponentials saturate when several parameters are extreme at once, and then take seconds to solve."""
-    if spec.free_energy.has(Gauss):
+    if spec.free_energy.has(Mean):
         return 1 if effort.is_cross_check else 2
     saturating = spec.free_energy.has(*(function for function, record in RECORDS.items() if record.hidden))
     return (2 if effort.is_cross_check else 3) if saturating else DECADES

@@ -8,7 +8,7 @@ from operator import add, mul
 import sympy as sp
 from sympy import Expr
 
-from saddlekit.symbolic.calculus.averages import Gauss, average, is_undefined, symbols_of
+from saddlekit.symbolic.calculus.averages import Mean, average, is_undefined, symbols_of
 from saddlekit.symbolic.calculus.functions import H, LogCosh, Magnitude, Stable
 from saddlekit.symbolic.calculus.rational import HIGHEST_POWER, Polynomial, Ratio
 
@@ -68,7 +68,7 @@ class Reading:
             return self.case.put(self.outer(expr))
         if not expr.args:
             return self._atom(expr)
-        if isinstance(expr, Gauss):
+        if isinstance(expr, Mean):
             return self._average(expr)
         if is_bound(expr):
             return self._integrand(expr)
@@ -116,7 +116,7 @@ class Reading:
             return self.value((1 - sp.tanh(inner.args[0]) ** 2) ** (-power / 2))
         return self._function(expr)
 
-    def _average(self, gauss: Gauss) -> Ratio:
+    def _average(self, gauss: Mean) -> Ratio:
         integrand, x, variance = gauss.args
         expanded = average(self.canonical(integrand), x, self.canonical(variance))
         for part in sorted(_outermost(expanded), key=sp.default_sort_key):
@@ -218,4 +218,4 @@ def _is_square(product: Expr) -> bool:
 
 
 def _outermost(expr: Expr) -> set[Expr]:
-    return {expr} if isinstance(expr, Gauss) else set().union(*map(_outermost, expr.args))
+    return {expr} if isinstance(expr, Mean) else set().union(*map(_outermost, expr.args))

@@ -10,7 +10,7 @@ from sympy import Expr
 
 from saddlekit.errors import InputError
 from saddlekit.numeric.arithmetic.vanishing import vanishes
-from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.calculus.averages import Mean
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.language.setting import Values, setting
@@ -37,7 +37,7 @@ class Compiled:
 
     @cached_property
     def has_averages(self) -> bool:
-        return any(expr.has(Gauss) for expr in (self.spec.free_energy, *self.spec.observables.values()))
+        return any(expr.has(Mean) for expr in (self.spec.free_energy, *self.spec.observables.values()))
 
     def evaluate(self, text: str, values: Values | None = None) -> float:
         """An expression in the parameters, at their defaults or the given values."""

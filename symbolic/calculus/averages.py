@@ -17,12 +17,12 @@ from .functions import RECORDS, Kinked, Spike, Step
 MOST_TERMS = 400  # a product that expands to more stays whole
 
 
-class Gauss(sp.Expr):
-    """Gauss(integrand, x, variance): the average over a normal x with mean zero."""
+class Mean(sp.Expr):
+    """Mean(integrand, x, variance): the average over a normal x with mean zero."""
 
     is_commutative = True
 
-    def __new__(cls, integrand: Expr, variable: Expr, variance: Expr = 1) -> Gauss:
+    def __new__(cls, integrand: Expr, variable: Expr, variance: Expr = 1) -> Mean:
         return sp.Expr.__new__(cls, *map(sp.S, (integrand, variable, variance)))
 
     @property
@@ -50,7 +50,7 @@ def symbols_of(expr: Expr) -> frozenset[Expr]:
     if expr.is_Symbol:
         return frozenset([expr])
     found = frozenset().union(*map(symbols_of, expr.args))
-    return found - {expr.args[1]} if isinstance(expr, Gauss) else found
+    return found - {expr.args[1]} if isinstance(expr, Mean) else found
 
 
 def substitute(expr: Expr, values: dict[Expr, Expr]) -> Expr:
@@ -64,7 +64,7 @@ def substitute(expr: Expr, values: dict[Expr, Expr]) -> Expr:
             args = [visit(argument) for argument in part.args]
             # SymPy would take 0·f(1/0) for 0, and T·ln cosh(E/T) at T = 0 is not that.
             is_lost = any(argument in (sp.nan, sp.zoo) for argument in args)
-            done[part] = sp.nan if is_lost else (average if isinstance(part, Gauss) else part.func)(*args)
+            done[part] = sp.nan if is_lost else (average if isinstance(part, Mean) else part.func)(*args)
         return done[part]
 
     return visit(expr)
@@ -95,7 +95,7 @@ def normal_form(integrand: Expr, z: Expr) -> Expr:
 
     A root that multiplies z moves into the variance, so that no derivative divides by it.
     """
-    level = max((int(inner.args[1].name[2:]) + 1 for inner in integrand.atoms(Gauss)), default=0)
+    level = max((int(inner.args[1].name[2:]) + 1 for inner in integrand.atoms(Mean)), default=0)
     x = sp.Symbol(f"z:{level}")  # no declared name has a colon
     for spread in _spreads(integrand, z):
         scaled = substitute(integrand, {z: x / spread})
@@ -121,7 +121,7 @@ def _is_root(power: Expr) -> bool:
 
 
 def average(integrand: Expr, x: Expr, variance: Expr) -> Expr:
-    """Gauss(integrand, x, variance), with all that is free of x taken outside."""
+    """Mean(integrand, x, variance), with all that is free of x taken outside."""
     if variance == 0:
         return substitute(integrand, {x: sp.S.Zero})
     terms = terms_of(split_kinks(integrand, x), lambda part: x not in symbols_of(part))
@@ -180,7 +180,7 @@ def _average_of_product(product: Expr, x: Expr, variance: Expr) -> Expr:
         return _sifted(spike, sp.Mul(*(f for f in factors if f is not spike)), x, variance)
     if _may_be_odd(product, x) and substitute(product, {x: -x}) == -product:
         return sp.S.Zero
-    return Gauss(product, x, variance)
+    return Mean(product, x, variance)
 
 
 def _may_be_odd(expr: Expr, x: Expr) -> bool:
@@ -205,7 +205,7 @@ def _sifted(spike: Expr, rest: Expr, x: Expr, variance: Expr) -> Expr:
 
 
 @lru_cache(maxsize=10_000)
-def _derivative(gauss: Gauss, symbol: Expr) -> Expr:
+def _derivative(gauss: Mean, symbol: Expr) -> Expr:
     """Gaussian integration by parts turns a change of the variance into half a second derivative."""
     integrand, x, variance = gauss.args
     result = sp.S.Zero
@@ -217,7 +217,7 @@ def _derivative(gauss: Gauss, symbol: Expr) -> Expr:
 
 
 @lru_cache(maxsize=10_000)
-def _curvature(gauss: Gauss) -> Expr:
+def _curvature(gauss: Mean) -> Expr:
     integrand, x, variance = gauss.args
     return average(partial(partial(integrand, x), x), x, variance)
 

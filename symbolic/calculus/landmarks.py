@@ -15,7 +15,7 @@ from sympy import Expr
 from saddlekit.numeric.arithmetic.functions import Doubt, Feature
 from saddlekit.numeric.quadrature.mesh import Landmark
 
-from .averages import Gauss, substitute, symbols_of
+from .averages import Mean, substitute, symbols_of
 from .functions import RECORDS, LogCosh, LogH
 from .stable import Mixture
 
@@ -26,7 +26,7 @@ def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], Doubt]:
     marks: set[Landmark] = set()
     doubt = Doubt.CHARTED
     for part in _parts(integrand, x):
-        if isinstance(part, Gauss):
+        if isinstance(part, Mean):
             doubt = max(doubt, landmarks(*part.args[:2])[1])
             marks |= set(_smoothed(part, x))
             continue
@@ -36,7 +36,7 @@ def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], Doubt]:
         for kind, argument in _arguments(part, x):
             found = [_polynomial(form, x) for form in _asymptotes(argument, x)]
             # An exponential has no singularity but those of its exponent.
-            is_smooth = (isinstance(part, sp.exp) and all(found)) or argument.has(Gauss)
+            is_smooth = (isinstance(part, sp.exp) and all(found)) or argument.has(Mean)
             if _polynomial(argument, x) is None and not is_smooth:
                 doubt = Doubt.UNCHARTED
             marks |= {_normalised(kind, *p) for p in found if p and (p[1], p[2]) != (0, 0)}
@@ -52,7 +52,7 @@ def _doubt(part: Expr) -> Doubt:
 def _parts(expr: Expr, x: Expr) -> Iterator[Expr]:
     if expr.args and x in symbols_of(expr):
         yield expr
-        for argument in () if isinstance(expr, Gauss) else expr.args:
+        for argument in () if isinstance(expr, Mean) else expr.args:
             yield from _parts(argument, x)
 
 
@@ -99,7 +99,7 @@ def _normalised(kind: Feature, a: Expr, b: Expr, c: Expr) -> Landmark:
     return Landmark(kind, sign * a, sign * b, sign * c)
 
 
-def _smoothed(inner: Gauss, x: Expr) -> Iterator[Landmark]:
+def _smoothed(inner: Mean, x: Expr) -> Iterator[Landmark]:
     """An inner average blurs each feature by its own spread."""
     integrand, y, variance = inner.args
     for kind, a, b, _ in landmarks(integrand, y)[0]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 import sympy as sp
 from sympy import Expr
 
-from .averages import Gauss, normal_form, partial, symbols_of
+from .averages import Mean, normal_form, partial, symbols_of
 from .functions import H, LogCosh, LogH, Stable
 
 Term = tuple[Expr, Expr]  # c, s of c·exp(s)
@@ -82,9 +82,9 @@ def plain(expr: Expr) -> Expr:
 
 @lru_cache(maxsize=100_000)
 def stabilise(expr: Expr) -> Expr:
-    if not expr.args or not (symbols_of(expr) or expr.has(Gauss)):
+    if not expr.args or not (symbols_of(expr) or expr.has(Mean)):
         return expr
-    if isinstance(expr, Gauss):
+    if isinstance(expr, Mean):
         integrand, z, variance = expr.args
         # In powers of tanh, these share their quadrature with the derivatives of log(cosh).
         powers = integrand.atoms(sp.Pow)

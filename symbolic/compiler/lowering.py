@@ -14,7 +14,7 @@ from saddlekit.errors import NoAnswer
 from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Doubt, Feature
 from saddlekit.numeric.quadrature.mesh import Landmark
 
-from ..calculus.averages import Gauss, partial, substitute, symbols_of
+from ..calculus.averages import Mean, partial, substitute, symbols_of
 from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Spike, formula
 from ..calculus.landmarks import landmarks
 from ..calculus.stable import LogSum, Share
@@ -62,7 +62,7 @@ def call(name: str, *args: Node) -> Node:
 class Average:
     """A Gaussian average, as a function of its free symbols."""
 
-    gauss: Gauss
+    gauss: Mean
     symbols: tuple[Expr, ...]
 
     def lowering(self, args: Sequence[Node]) -> Lowering:
@@ -156,7 +156,7 @@ class Lowering:
             return self.product(sp.Mul.make_args(expr))
         if expr in (sp.pi, sp.E):
             return call("pi") if expr == sp.pi else call("exp", ONE)
-        if isinstance(expr, Gauss):
+        if isinstance(expr, Mean):
             return self.average(expr)
         if isinstance(expr, Kinked):
             switch, above, below = expr.pieces(*expr.args)
@@ -200,7 +200,7 @@ class Lowering:
         peak = reduce(lambda a, b: call("peak", a, b), (s for _, s in terms))
         return peak + call("log", graph.total(c * call("exp", s - peak) for c, s in terms))
 
-    def average(self, gauss: Gauss) -> Node:
+    def average(self, gauss: Mean) -> Node:
         symbols = tuple(sorted(symbols_of(gauss), key=str))
         args = tuple(map(self, symbols))
         if known := {s: sp.Rational(a.data) for s, a in zip(symbols, args, strict=True) if a.op == "const"}:

@@ -14,7 +14,7 @@ from sympy import Expr
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
 
-from ..calculus.averages import Gauss, symbols_of
+from ..calculus.averages import Mean, symbols_of
 from ..calculus.functions import Larger, Smaller, Total
 from ..compiler.graph import walk
 from .sizes import added, check_argument, check_number, depth_of, exact, multiplied, raised
@@ -216,7 +216,7 @@ class _Builder:
         name = tree.parts[1].text
         # A definition may bind the name that is already bound where it is used.
         z = sp.Symbol(name + "'" * sum(s.name.rstrip("'") == name for s in self.variables()))
-        result = Gauss(self.within(tree.parts[0], tree.parts[1], z), z)
+        result = Mean(self.within(tree.parts[0], tree.parts[1], z), z)
         if _nesting(result) > limits.NESTED_AVERAGES:
             raise InputError(f"averages nest {limits.NESTED_AVERAGES} deep at most")
         if result.has(Total):
@@ -303,4 +303,4 @@ def _is_unreal(expr: Expr) -> bool:
 
 def _nesting(gauss: Expr) -> int:
     integrand, z, _ = gauss.args
-    return 1 + max((_nesting(g) for g in integrand.atoms(Gauss) if z in symbols_of(g)), default=0)
+    return 1 + max((_nesting(g) for g in integrand.atoms(Mean) if z in symbols_of(g)), default=0)

@@ -12,7 +12,7 @@ from sympy import Expr
 from saddlekit import limits
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Gauss, symbols_of
+from ..calculus.averages import Mean, symbols_of
 
 MOST_DIGITS = limits.NUMBER_BITS * 3 // 10
 _HYPERBOLIC = ("sinh", "cosh", "tanh", "sech", "csch", "coth")
@@ -80,7 +80,7 @@ def check_argument(name: str, argument: Expr) -> None:
             raise InputError(f"the power of a sum inside {name} is past the limit on size")
     for term in sp.Add.make_args(argument):
         if not symbols_of(term) or term.has(sp.log):
-            constant = term.as_independent(sp.Symbol, Gauss)[0]
+            constant = term.as_independent(sp.Symbol, Mean)[0]
             if constant.is_comparable and abs(constant) > limits.NUMBER_BITS:
                 raise InputError(f"the argument of {name} is past the limit on size")
 

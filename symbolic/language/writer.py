@@ -15,7 +15,7 @@ from sympy.core.relational import Relational
 
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Gauss, symbols_of
+from ..calculus.averages import Mean, symbols_of
 from ..calculus.functions import H, Larger, Magnitude, Smaller, Step, Total
 from ..printing.text import to_text
 from .expressions import FUNCTIONS
@@ -29,7 +29,7 @@ def gauss(expr: Expr, z: Expr) -> Expr:
     """The average of a SymPy expression over the standard normal variable z."""
     if not isinstance(z, sp.Symbol):
         raise InputError(f"gauss needs a SymPy symbol as its variable, not {z!r:.40}")
-    return Gauss(_sympy(expr), z)
+    return Mean(_sympy(expr), z)
 
 
 def from_sympy(free_energy: Expr, order: Any, parameters: Any = (), **keys: Any) -> str:

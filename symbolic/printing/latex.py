@@ -10,7 +10,7 @@ from sympy import Expr
 
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Gauss
+from ..calculus.averages import Mean
 from ..calculus.functions import RECORDS, Total
 from ..calculus.rational import size_of
 from ..language.spec import Spec
@@ -82,7 +82,7 @@ class _Latex(Printer):
             return self.row(above)
         # Integrals and functions stand beside a simple fraction, as in (1/β) ln Z.
         simple = not any(factor.has(sp.Function) for factor in below)
-        beside = [f for f in above if f.has(Gauss) or (simple and _is_tall(f))]
+        beside = [f for f in above if f.has(Mean) or (simple and _is_tall(f))]
         top = [f for f in above if f not in beside]
         top_text, bottom = (self(s[0]) if len(s) == 1 and s[0].is_Add else self.row(s) for s in (top, below))
         return rf"\frac{{{top_text}}}{{{bottom}}}" + (f" {self.row(beside)}" if beside else "")
@@ -91,7 +91,7 @@ class _Latex(Printer):
         text = ""
         for i, factor in enumerate(factors, 1):
             piece = self.factor(factor)
-            if isinstance(factor, Gauss) and i < len(factors):  # an integral reaches to the end of its term
+            if isinstance(factor, Mean) and i < len(factors):  # an integral reaches to the end of its term
                 piece = self.bracketed(piece)
             spaced = piece.startswith((r"\mathrm", r"\operatorname")) or re.search(r"\\mathrm\{\w+\}$", text)
             text += (
@@ -129,7 +129,7 @@ class _Latex(Printer):
         name = getattr(base.func, "__name__", "")
         if isinstance(base, sp.Function) and name in _OPERATORS and exponent.is_Integer:
             return self.call(name, base.args, f"^{{{raised}}}")
-        if not is_closed(base) or isinstance(base, Gauss | Total | sp.exp) or base is sp.E:
+        if not is_closed(base) or isinstance(base, Mean | Total | sp.exp) or base is sp.E:
             text = self.bracketed(text)
         elif base.is_Symbol and "^" in text:
             text = f"{{{text}}}"
@@ -147,7 +147,7 @@ class _Latex(Printer):
             return rf"\left|{inside}\right|"
         if name == "diff":
             return self.slope(*args)
-        if name == "exp" and size_of(args[0]) <= 12 and not args[0].has(Gauss, Total):
+        if name == "exp" and size_of(args[0]) <= 12 and not args[0].has(Mean, Total):
             return f"e^{{{_Inline(self.spec)(args[0])}}}"
         return _OPERATORS.get(name, rf"\operatorname{{{name}}}") + raised + self.bracketed(inside)
 

@@ -10,7 +10,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, average, symbols_of, terms_of
+from ..calculus.averages import Mean, average, symbols_of, terms_of
 from ..calculus.functions import H, Hazard, LogCosh, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
 from ..calculus.stable import Share
@@ -36,8 +36,8 @@ def gathered(expr: Expr) -> Expr:
 
 def by_parts(expr: Expr) -> Expr:
     """With each average of x·g(x) turned into one of g′(x), by Gaussian integration by parts."""
-    expr = expr.replace(Gauss, lambda body, x, variance: average(_without_tails(body), x, variance))
-    return gathered(expr.xreplace({gauss: _by_parts(gauss) for gauss in expr.atoms(Gauss)}))
+    expr = expr.replace(Mean, lambda body, x, variance: average(_without_tails(body), x, variance))
+    return gathered(expr.xreplace({gauss: _by_parts(gauss) for gauss in expr.atoms(Mean)}))
 
 
 def _without_tails(product: Expr) -> Expr:
@@ -47,7 +47,7 @@ def _without_tails(product: Expr) -> Expr:
     return product
 
 
-def _by_parts(gauss: Gauss) -> Expr:
+def _by_parts(gauss: Mean) -> Expr:
     integrand, x, variance = gauss.args
     if x not in sp.Mul.make_args(integrand) or integrand.has(Step):
         return gauss
@@ -61,14 +61,14 @@ def readable(expr: Expr, written: Collection[Expr] = (), taken: Collection[str] 
     """For display. A sum in `written` keeps the sign that the user gave it; `taken` names are not bound."""
     if size_of(expr) > LARGEST:
         return standard(expr, taken)
-    if expr.has(Share) and not expr.has(Gauss):
+    if expr.has(Share) and not expr.has(Mean):
         expr = _over_denominators(gathered(_one_denominator(expr)))
     doubled = {g: sp.log(2 * sp.cosh(*g.args)) - sp.log(2) for g in expr.atoms(LogCosh)}
     forms = [expr, gathered(expr)]
     if doubled:
-        forms.append(gathered(expr.xreplace(doubled).replace(Gauss, average)))
+        forms.append(gathered(expr.xreplace(doubled).replace(Mean, average)))
     forms += [_grouped(form) for form in forms[1:]]
-    forms += [_one_integral(form) for form in forms[1:] if form.has(Gauss)]
+    forms += [_one_integral(form) for form in forms[1:] if form.has(Mean)]
     forms += [_factored(form) for form in forms[1:]]
     return shortest(_polished(standard(form, taken), written) for form in dict.fromkeys(forms))
 
@@ -106,8 +106,8 @@ def _one_integral(expr: Expr) -> Expr:
     """Averages over the same variable, under one sign where that is shorter."""
     groups: dict[Any, list[Expr]] = defaultdict(list)
     for term in sp.Add.make_args(expr):
-        averages = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, Gauss)]
-        alone = len(averages) == 1 and not (term / averages[0]).has(Gauss, Total)
+        averages = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, Mean)]
+        alone = len(averages) == 1 and not (term / averages[0]).has(Mean, Total)
         key = (*averages[0].args[1:], _mixture(averages[0])) if alone else None
         groups[key].append(term / averages[0] * averages[0].args[0] if key else term)
     terms = groups.pop(None, [])
@@ -115,7 +115,7 @@ def _one_integral(expr: Expr) -> Expr:
         total = sp.Add(*parts)
         forms = (_factored(gathered(form)) for form in (total, _one_denominator(total)))
         splits = (sp.sift(sp.Mul.make_args(f), lambda part, x=x: x in symbols_of(part), True) for f in forms)
-        terms.append(shortest(sp.Mul(*out) * Gauss(sp.Mul(*inside), x, variance) for inside, out in splits))
+        terms.append(shortest(sp.Mul(*out) * Mean(sp.Mul(*inside), x, variance) for inside, out in splits))
     return sp.Add(*terms)
 
 
@@ -125,7 +125,7 @@ def _denominator(share: Share) -> tuple[Expr, Expr]:
     return min(sums, key=lambda pair: (length(pair[1]) - 4 * to_text(pair[1]).count("exp(-"), str(pair[1])))
 
 
-def _mixture(gauss: Gauss) -> frozenset[Expr]:
+def _mixture(gauss: Mean) -> frozenset[Expr]:
     return frozenset(_denominator(share)[1] for share in gauss.atoms(Share))
 
 
@@ -150,10 +150,10 @@ def _polished(expr: Expr, written: Collection[Expr]) -> Expr:
     if isinstance(expr, sp.exp) and expr.exp.is_Mul:  # exp(x·log u) is a power
         logs = [factor for factor in expr.exp.args if isinstance(factor, sp.log)]
         return logs[0].args[0] ** (expr.exp / logs[0]) if len(logs) == 1 else expr
-    if isinstance(expr, Gauss):
+    if isinstance(expr, Mean):
         integrand, z, _ = expr.args
         inside, outside = sp.sift(sp.Mul.make_args(integrand), lambda f: z in symbols_of(f), binary=True)
-        return sp.Mul(*outside) * Gauss(sp.Mul(*inside), z)
+        return sp.Mul(*outside) * Mean(sp.Mul(*inside), z)
     if not (expr.is_Mul or expr.is_Pow):
         return expr
     powers = expr.as_powers_dict()

@@ -11,7 +11,7 @@ from sympy import Expr
 
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Gauss, substitute, symbols_of
+from ..calculus.averages import Mean, substitute, symbols_of
 from ..calculus.rational import Field, Polynomial, Ratio, TooLarge, size_of
 from ..language.spec import Spec
 from ..reduction.stationarity import (
@@ -70,7 +70,7 @@ def best_forms(derivation: Derivation, values: Mapping[Expr, Expr]) -> Forms:
     def forms(kept: list[str]) -> Forms:
         return trials.setdefault(tuple(kept), Forms(derivation, values, kept))
 
-    names = sorted((name for name in used if not closed[name].has(Gauss)), key=lambda n: size_of(closed[n]))
+    names = sorted((name for name in used if not closed[name].has(Mean)), key=lambda n: size_of(closed[n]))
     return forms(choose(names, lambda kept: forms(kept).cost))
 
 
@@ -135,7 +135,7 @@ class Forms:
                 x, right, solved = _cleared(equation, spare, {*self.order, *self.definitions})
                 spare.remove(x)
             simplest = (
-                shortest([right, by_parts(right)]) if right.has(Gauss) and size_of(right) < LARGEST else right
+                shortest([right, by_parts(right)]) if right.has(Mean) and size_of(right) < LARGEST else right
             )
             rows.append((x, simplest, solved))
             self.origins[x] = equation

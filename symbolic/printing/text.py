@@ -12,7 +12,7 @@ from sympy.printing.latex import greek_letters_set
 
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Gauss, symbols_of
+from ..calculus.averages import Mean, symbols_of
 from ..calculus.functions import RECORDS, Larger, Magnitude, Smaller, Spike, Stable, Total
 from ..calculus.rational import size_of
 from ..language.spec import Spec
@@ -48,12 +48,12 @@ def standard(expr: Expr, taken: Collection[str] = ()) -> Expr:
             return visit(part.plain(), bound)
         if isinstance(part, Spike):  # zero everywhere but on its kink
             return sp.S.Zero
-        if isinstance(part, Gauss):
+        if isinstance(part, Mean):
             integrand, x, variance = part.args
             used = {*taken, *bound, *(s.name for s in symbols_of(expr))}
             z = sp.Symbol(next(name for name in _variable_names(x) if name not in used))
             spread = sp.sqrt(visit(variance, bound))
-            return Gauss(visit(integrand, (*bound, x.name, z.name)).xreplace({x: spread * z}), z)
+            return Mean(visit(integrand, (*bound, x.name, z.name)).xreplace({x: spread * z}), z)
         args = tuple(visit(argument, bound) for argument in part.args)
         return part if args == part.args else part.func(*args)
 
@@ -123,7 +123,7 @@ class Printer:
                 base.name.casefold(),
                 base.name,
             )
-        rank = 0 if factor.is_number else 7 if factor.has(Gauss) else 6 if factor.has(sp.Function) else 2
+        rank = 0 if factor.is_number else 7 if factor.has(Mean) else 6 if factor.has(sp.Function) else 2
         return 3 if rank == 2 and _is_root(factor) else rank, 3, "~", _term_order(factor)
 
     def fraction(self, above: Sequence[Expr], below: Sequence[Expr]) -> str:
@@ -139,7 +139,7 @@ class Printer:
             return self.symbol(expr.name)
         if expr.is_Pow:
             return self.root(expr.base) if expr.exp is sp.S.Half else self.power(*expr.args)
-        if isinstance(expr, Gauss):
+        if isinstance(expr, Mean):
             self.bound.add(expr.args[1])
             return self.average(*expr.args[:2])
         if expr is sp.E:
@@ -199,7 +199,7 @@ def _is_greek(name: str) -> bool:
 def _term_order(term: Expr) -> tuple[object, ...]:
     rest = term.as_coeff_Mul(rational=True)[1]
     names = sorted((s.name.casefold(), s.name) for s in symbols_of(rest))
-    return rest.has(Gauss), size_of(rest), names  # ties keep SymPy's own order
+    return rest.has(Mean), size_of(rest), names  # ties keep SymPy's own order
 
 
 def _halves(number: Expr) -> tuple[list[Expr], list[Expr]]:

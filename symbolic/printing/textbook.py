@@ -8,7 +8,7 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, is_undefined, partial, substitute, symbols_of, terms_of
+from ..calculus.averages import Mean, is_undefined, partial, substitute, symbols_of, terms_of
 from ..calculus.functions import Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
 from ..reduction.problem import Problem
@@ -122,7 +122,7 @@ class Textbook:
             residual = x - right if solved else right
             push, stiffness = (_on_solutions(slope(residual, s), forms.equations) for s in (t, x))
             yield direct - gathered(partials[0]) * push / stiffness
-        elif not self.derivation.free_energy.has(Gauss) and size_of(self.derivation.free_energy) < LARGEST:
+        elif not self.derivation.free_energy.has(Mean) and size_of(self.derivation.free_energy) < LARGEST:
             yield from self.eliminated_slope(early, t)
         yield direct + sp.Add(*(gathered(p) * Total(x, t) for p, x in zip(partials, order, strict=True)))
 
@@ -152,7 +152,7 @@ def _on_solutions(expr: Expr, equations: Sequence[tuple[Expr, Expr, bool]]) -> E
             [(part, weight)] = terms.items()
             if weight.is_number:
                 known[part] = (x - rest) / weight
-    forms = [expr, by_parts(expr)] if expr.has(Gauss) else [expr]
+    forms = [expr, by_parts(expr)] if expr.has(Mean) else [expr]
     return shortest([*forms, *(_replaced(form, known) for form in forms if known)])
 
 

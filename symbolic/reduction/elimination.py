@@ -9,7 +9,7 @@ from operator import mul
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, substitute, symbols_of, terms_of
+from ..calculus.averages import Mean, substitute, symbols_of, terms_of
 from ..calculus.rational import Field, Polynomial, Ratio, TooLarge, generators_of
 
 MOST_UNKNOWNS = 12
@@ -29,7 +29,7 @@ def eliminate(
     if len(unknowns) > MOST_UNKNOWNS or not all(map(is_rational, equations)):
         return None
     poles = [p.base for equation in equations for p in equation.atoms(sp.Pow) if p.exp.is_negative]
-    guards = [g for g in (*poles, *nonzero) if is_rational(g) and not g.has(Gauss)]
+    guards = [g for g in (*poles, *nonzero) if is_rational(g) and not g.has(Mean)]
     try:
         return _Elimination(equations, unknowns, guards).run()
     except TooLarge:
@@ -119,7 +119,7 @@ def _rewriter(y: Expr, residual: Expr, definitions: dict[Expr, Expr]) -> Callabl
     def rewrite(expr: Expr) -> Expr:
         if is_rational(expr):
             return rational(expr)
-        if isinstance(expr, Gauss):
+        if isinstance(expr, Mean):
             return substitute(expr, definitions)
         if expr.is_Add or expr.is_Mul:
             terms = terms_of(expr, is_rational)

@@ -13,7 +13,7 @@ from functools import cache
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, substitute, symbols_of
+from ..calculus.averages import Mean, substitute, symbols_of
 from ..calculus.functions import LogCosh
 from .stationarity import linear_part
 
@@ -98,7 +98,7 @@ def _logarithmic(expr: Expr) -> Iterator[Expr]:
             for factor in factors
             if (coefficient > 0 and not factor.is_Pow) or (factor.is_Pow and factor.exp == -1)
         )
-    elif not isinstance(expr, Gauss):
+    elif not isinstance(expr, Mean):
         for part in expr.args:
             yield from _logarithmic(part)
 
@@ -130,7 +130,7 @@ def stretched(expr: Expr, stretches: dict[Expr, Stretch]) -> Expr:
             return part
         if found := distance(part):
             return found[0] * sp.exp(found[1])
-        if part.is_Symbol or isinstance(part, Gauss):
+        if part.is_Symbol or isinstance(part, Mean):
             return substitute(part, {y: stretch.value for y, stretch in stretches.items()})
         if isinstance(part, sp.atanh) and distance(1 - part.args[0]):
             return (logarithm(1 + part.args[0]) - logarithm(1 - part.args[0])) / 2

@@ -14,7 +14,7 @@ from itertools import combinations
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, average, is_undefined, substitute, symbols_of
+from ..calculus.averages import Mean, average, is_undefined, substitute, symbols_of
 from ..calculus.rational import is_algebraic, tidy
 from ..language.spec import Condition, LimitState
 from .problem import Problem
@@ -171,4 +171,4 @@ def _put(expr: Expr, known: dict[Expr, Expr]) -> Expr:
     """Zero to a symbolic power is zero. The face's conditions see to it that the power is positive."""
     expr = substitute(expr, known)
     vanishing = {power: sp.S.Zero for power in expr.atoms(sp.Pow) if power.base == 0} if known else {}
-    return expr.xreplace(vanishing).replace(Gauss, average) if vanishing else expr
+    return expr.xreplace(vanishing).replace(Mean, average) if vanishing else expr

@@ -8,7 +8,7 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, is_undefined, substitute, symbols_of
+from ..calculus.averages import Mean, is_undefined, substitute, symbols_of
 from ..calculus.functions import Kinked, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, tidy
 from ..compiler.codegen import Program
@@ -77,7 +77,7 @@ class Problem:
         return [
             Condition(c.text, substitute(c.margin, self.fixed), c.strict)
             for c in self.conditions
-            if not c.margin.has(Total, Gauss)
+            if not c.margin.has(Total, Mean)
         ]
 
     @cached_property
@@ -100,7 +100,7 @@ class Problem:
         """Of the unknowns: those declared, and those outside which the free energy is not real."""
         margins = [c.margin for c in self.explicit_conditions]
         margins += [p.base for p in self.free_energy.atoms(sp.Pow) if p.exp.is_Rational and p.exp.q > 1]
-        margins += [g.args[2] for g in self.free_energy.atoms(Gauss)]
+        margins += [g.args[2] for g in self.free_energy.atoms(Mean)]
         positive = {x for x in self.derivation.nonnegative if x.name in self.parameters}
         changed = [_without_positive(self.reduction.margin(m), positive) for m in margins]
         changed += [
@@ -143,7 +143,7 @@ class Problem:
 
 def _logarithms(expr: Expr) -> Sequence[Expr]:
     def visit(part: Expr) -> Iterator[Expr]:
-        if not isinstance(part, Gauss) and part.has(sp.log):
+        if not isinstance(part, Mean) and part.has(sp.log):
             if isinstance(part, sp.log) and symbols_of(part):
                 yield part.args[0].as_content_primitive()[1] / _constant_factor(part.args[0])
             for argument in part.args:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Gauss, partial, substitute, symbols_of
+from ..calculus.averages import Mean, partial, substitute, symbols_of
 from ..calculus.rational import is_algebraic, tidy
 from ..language.spec import Condition
 from .elimination import eliminate
@@ -130,7 +130,7 @@ def _coordinates(
 
 def singular_arguments(expr: Expr) -> Iterator[Expr]:
     """What stands under a logarithm, a root or a fraction bar, or is a variance."""
-    parts = {part.args[0] for part in expr.atoms(sp.log)} | {part.args[2] for part in expr.atoms(Gauss)}
+    parts = {part.args[0] for part in expr.atoms(sp.log)} | {part.args[2] for part in expr.atoms(Mean)}
     parts |= {p.base for p in expr.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0)}
     factors = {factor.as_base_exp()[0] for part in parts for factor in sp.Mul.make_args(part)}
     yield from sorted(factors, key=sp.default_sort_key)

@@ -4,7 +4,7 @@ import mpmath
 import sympy as sp
 from hypothesis import strategies as st
 
-from saddlekit.symbolic.calculus.averages import Gauss
+from saddlekit.symbolic.calculus.averages import Mean
 from saddlekit.symbolic.calculus.functions import Stable
 from saddlekit.symbolic.language.expressions import Scope, Source
 
@@ -58,7 +58,7 @@ def value(expr, known, cuts=()):
         return mpmath.mpf(expr.evalf(mpmath.mp.dps + 5))
     if isinstance(expr, Stable):
         return value(expr.plain(), known, cuts)
-    if isinstance(expr, Gauss):
+    if isinstance(expr, Mean):
         integrand, x, variance = expr.args
         spread = mpmath.sqrt(value(variance, known))
 

@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,14 +19,17 @@ from functools import lru_cache
 from itertools import islice
 from numbers import Integral
 from operator import length_hint
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.progress import track
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 T = TypeVar("T")
 R = TypeVar("R")
-Workers: TypeAlias = Any  # None, a number of processes, a Dask client or a scheduler's address
+Workers: TypeAlias = "int | str | Client | None"  # processes, a scheduler's address or a Dask client
 
 START_COST = 2.0  # seconds to start processes and import the libraries in them, with a margin
 BATCH_TIME = 0.2  # seconds of work in one message: enough to hide its cost, little to lose
@@ -75,7 +79,7 @@ def check_workers(workers: Workers) -> None:
 
 @dataclass(frozen=True)
 class _Pool:
-    submit: Callable[..., Any]
+    submit: Callable[..., Future]
     width: Callable[[], int]  # asked again for each batch, since a cluster can grow
 
 
@@ -94,7 +98,7 @@ def _results(function: Callable[[T], R], items: Iterator[T], left: int, workers:
                 pool = _processes(min(_cores(), left - done) if left else _cores())
                 break
         left = max(left - done, 0)
-    elif isinstance(workers, Integral):
+    elif isinstance(workers, int | Integral):
         if (count := min(int(workers), left or int(workers))) > 1 and not _in_foreign_worker():
             pool = _processes(count)
     elif isinstance(workers, str) or not workers.scheduler.address.startswith("inproc"):
@@ -118,7 +122,7 @@ def _stream(pool: _Pool, function: Callable[[T], R], items: Iterator[T], left: i
     import cloudpickle
 
     packed = cloudpickle.dumps(function)
-    pending: deque[Any] = deque()
+    pending: deque[Future[tuple[list[R], float]]] = deque()
     size = 1
     while True:
         width = pool.width()
@@ -140,7 +144,7 @@ def _stream(pool: _Pool, function: Callable[[T], R], items: Iterator[T], left: i
 _unpack = lru_cache(maxsize=2)(pickle.loads)
 
 
-def _run(packed: bytes, batch: bytes) -> tuple[list[Any], float]:
+def _run(packed: bytes, batch: bytes) -> tuple[list[object], float]:
     with _turn:
         token = _in_task.set(True)
         try:
@@ -178,13 +182,12 @@ def _serve(parent: int) -> None:
 
 
 @contextmanager
-def _cluster(client: Any) -> Iterator[_Pool]:
+def _cluster(client: str | Client) -> Iterator[_Pool]:
     """A Dask cluster. Its scheduler gives the tasks of a lost worker to the others."""
     try:
         import distributed
     except ImportError:
         raise InputError("a cluster needs Dask: pip install 'saddlekit[dask]'") from None
-    from concurrent.futures import CancelledError
 
     with ExitStack() as stack:
         if isinstance(client, str):

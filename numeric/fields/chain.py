@@ -12,18 +12,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from . import segments
 from .gaussian import FLAT
-from .tape import Array, Lanes, buffers
+from .tape import Array, Indices, Lanes, buffers
 
 TIE = 1e-45  # added to every gap, so that none is 0
 LANES = 8192  # entries per array operation: enough to hide Python, few enough to stay in cache
-Indices = NDArray[np.intp]
 Blocks = slice | Indices
 
 
@@ -104,7 +102,7 @@ class Chain:
     def _chunks(self) -> list[slice]:
         return [slice(start, start + self._width) for start in range(0, self.data.count, self._width)]
 
-    def _links(self, blocks: Blocks) -> list[list[Any]]:
+    def _links(self, blocks: Blocks) -> list[list[Array]]:
         data = self.data
         rows = zip(data.gaps[:, blocks], data.minus_y[:, blocks], strict=True)
         links = [[gap, self._softness, minus_y] for gap, minus_y in rows]
@@ -142,7 +140,7 @@ class Chain:
         size = size or segments.ahead_size(self.k)
         return buffers(self.data.depth * size, lanes.shape).reshape(self.data.depth, size, *lanes.shape)
 
-    def _sweep_back(self, lanes: Lanes, blocks: Blocks, aheads: Array) -> list[list[Any]]:
+    def _sweep_back(self, lanes: Lanes, blocks: Blocks, aheads: Array) -> list[list[Array]]:
         """Fill `aheads` with the likelihood after each link of these blocks, and return the links."""
         links = self._links(blocks)
         aheads[-1] = ahead = self._ends[0][..., blocks]

@@ -14,13 +14,16 @@ from saddlekit.errors import NoAnswer
 
 from . import search
 from .domain import Curve, Domain
-from .lattice import STIFFEST, Lattice, Saddle, count
+from .lattice import Lattice, Saddle, count
 from .tape import Array
 
 FIRST_CELLS = 129  # odd, like every refinement, so that the middle of the interval is a cell's centre
 # The Hessian's condition grows as (cells that hold no data)^(2k).
 MOST_CELLS = {1: 32769, 2: 2049, 3: 513}
 RESOLVED = 1.0  # the shortest correlation length that a grid may have, in cells
+# The least half-width of a peak, in cells. Binning lowers a peak of deviation s by h^2/(12 s^2): that is 1%
+# on a chosen grid, and 3% on a given one.
+NARROWEST, NARROWEST_GIVEN = 4, 2
 ROUNDING = 3e-3  # the error in the evidence beyond which a fit is refused
 GIVE_UP = 12.0  # nats below the best evidence at which a scan ends
 # Prior odds against each departure from the stiff limit of order 3 in x, in nats. Without them noise would
@@ -45,13 +48,16 @@ class Candidate:
         # The expansion can turn negative where there are no data, and the density is negligible.
         return Curve(self.domain, self.saddle.field - np.log(np.maximum(self.saddle.predictive_ratio, 0.1)))
 
+    def resolved(self, given: bool = False) -> bool:
+        """Whether the grid is finer than the data and their peaks. Unless it was given, and so defines the
+        theory, it must also be finer than the correlation length."""
+        saddle, reach = self.saddle, NARROWEST_GIVEN if given else NARROWEST
+        narrow = 2 * self.domain.spread < reach * saddle.lattice.spacing or saddle.has_peak_within(reach)
+        return not narrow and (given or saddle.resolution > RESOLVED)
+
     def describe(self) -> str:
         walls = [side for side, end in zip(("left", "right"), self.domain.ends, strict=True) if end == "wall"]
-        parts = [
-            self.domain.scale.name,
-            f"order {self.saddle.lattice.k}",
-            *(f"{side} wall" for side in walls),
-        ]
+        parts = [self.domain.scale.name, f"order {self.saddle.lattice.k}", *(f"{w} wall" for w in walls)]
         return ", ".join(parts + ["stiff limit"] * (self.optimum.bound == "high"))
 
     def on_subset(self, x: Array, whole: bool = False) -> Candidate:
@@ -60,7 +66,7 @@ class Candidate:
         shared = self.domain.shared and not whole
         domain = replace(self.domain, u=scale.forward(x), log_jacobian=scale.log_jacobian(x), shared=shared)
         fewer = _lattice(domain, lattice.k, len(lattice.counts))
-        saddle = fewer.solve(min(self.saddle.coupling, STIFFEST * fewer.size / len(fewer.counts)))
+        saddle = fewer.solve(min(self.saddle.coupling, fewer.stiffest))
         return Candidate(domain, saddle, search.Optimum(log(saddle.coupling), 0.0))
 
     @cached_property
@@ -106,7 +112,7 @@ def _stiffest(lattice: Lattice) -> float:
     """A coupling that freezes all but the flat modes over the width of the data, if rounding allows."""
     cells, shares = np.arange(len(lattice.counts)), lattice.counts / lattice.size
     width = max(float(shares @ (cells - shares @ cells) ** 2) ** 0.5, 0.5)
-    return min(STIFFEST / len(cells), 2e3 * width ** (2 * lattice.k - 1)) * lattice.size
+    return min(lattice.stiffest, 2e3 * width ** (2 * lattice.k - 1) * lattice.size)
 
 
 def _regrid(saddle: Saddle, lattice: Lattice) -> Array:
@@ -132,40 +138,34 @@ def by_evidence(domain: Domain, k: int, cells: int | None) -> list[Candidate]:
     lattice = _lattice(domain, k, cells or _fewest_cells(domain, k))
     path, optimum = _descend(lattice, _stiffest(lattice), None)
     limit = Candidate(domain, path[0], search.Optimum(log(path[0].coupling), 0.0, "high"))
-    if optimum.bound == "high":
+    if optimum.bound == "high" and limit.resolved(bool(cells)):
         return [limit]
     while True:
         nearest = min(path, key=lambda saddle: abs(log(saddle.coupling) - optimum.at))
-        saddle = lattice.solve(exp(optimum.at), nearest.g, 1e-2)
-        if cells or saddle.resolution > RESOLVED or len(saddle.g) >= MOST_CELLS[k]:
-            break
-        try:
-            lattice = _lattice(domain, k, 4 * len(saddle.g) - 3)
-            top = lattice.coupling(saddle.stiffness) * exp(2.0 + k)
-            path, optimum = _descend(lattice, min(top, _stiffest(lattice)), _regrid(saddle, lattice))
-            optimum = optimum._replace(bound="") if optimum.bound == "high" else optimum
-        except NoAnswer:
-            break
-    close = limit.saddle.log_evidence > saddle.log_evidence - 3
-    return [Candidate(domain, saddle, optimum)] + [limit] * close
+        fit = Candidate(domain, saddle := lattice.solve(exp(optimum.at), nearest.g, 1e-2), optimum)
+        if cells or len(saddle.g) >= MOST_CELLS[k] or fit.resolved():
+            close = limit.saddle.log_evidence > saddle.log_evidence - 3
+            return [fit] + [limit] * (close and limit.resolved(bool(cells)))
+        lattice = _lattice(domain, k, 4 * len(saddle.g) - 3)
+        top = lattice.coupling(saddle.stiffness) * exp(2.0 + k)
+        path, optimum = _descend(lattice, min(top, _stiffest(lattice)), _regrid(saddle, lattice))
+        if optimum.bound == "high" and top < _stiffest(lattice):
+            optimum = optimum._replace(bound="")
 
 
 def at_stiffness(domain: Domain, k: int, stiffness: float, cells: int | None) -> Candidate:
     """The fit on the finest grid that rounding allows. A stiffness beyond any grid's reach is lowered."""
-    size = cells or max(min(MOST_CELLS[k], 2049), _fewest_cells(domain, k))
-    while True:
-        lattice = _lattice(domain, k, size)
-        coupling, top = lattice.coupling(stiffness), STIFFEST * lattice.size / size
-        if coupling <= top or cells or size <= _fewest_cells(domain, k):
-            break
-        size = size // 2 + 1
-    saddle = lattice.solve(min(coupling, top))
+    fewest = cells or _fewest_cells(domain, k)
+    lattice = _lattice(domain, k, cells or max(min(MOST_CELLS[k], 2049), fewest))
+    while (lowered := lattice.coupling(stiffness) > lattice.stiffest) and len(lattice.counts) > fewest:
+        lattice = _lattice(domain, k, len(lattice.counts) // 2 + 1)
+    saddle = lattice.solve(min(lattice.coupling(stiffness), lattice.stiffest))
     while not cells and saddle.resolution < 16 and 4 * len(saddle.g) - 3 <= MOST_CELLS[k]:
         lattice = _lattice(domain, k, 4 * len(saddle.g) - 3)
-        if lattice.coupling(stiffness) * len(lattice.counts) > STIFFEST * lattice.size:
+        if lattice.coupling(stiffness) > lattice.stiffest:
             break
         saddle = lattice.solve(lattice.coupling(stiffness), _regrid(saddle, lattice))
-    return Candidate(domain, saddle, search.Optimum(log(saddle.coupling), 0.0, "high" * (coupling > top)))
+    return Candidate(domain, saddle, search.Optimum(log(saddle.coupling), 0.0, "high" * lowered))
 
 
 def _domains(domains: Sequence[Domain], walls: tuple[bool, bool]) -> list[Domain]:
@@ -193,15 +193,12 @@ def choose(
                 found = [at_stiffness(domain, k, stiffness, cells)]
             else:  # the stiff limit is a model of lower dimension, so it competes only when the order is free
                 found = by_evidence(domain, k, cells)[: len(orders)]
-            if found[0].saddle.rounding > ROUNDING:
+            if found[0].saddle.rounding > ROUNDING or not found[0].resolved(bool(cells)):
                 raise found[0].saddle.lattice.unresolved()
             return found
         except NoAnswer as failure:
             failures.append(failure)
             return []
-
-    def likeliest(candidates: list[Candidate]) -> Candidate:
-        return min(candidates, key=lambda candidate: candidate.surprise)
 
     remaining, found = sorted(orders), list[Candidate]()
     while not found:
@@ -214,7 +211,8 @@ def choose(
     weights = weights[weights > 0.02]
     for k in reversed(remaining):
         if rivals := fits(found[0].domain, k):
-            if (rival := likeliest(rivals)).loss > found[0].loss + 4:  # a still lower order would be worse
+            rival = min(rivals, key=lambda candidate: candidate.surprise)
+            if rival.loss > found[0].loss + 4:  # a still lower order would be worse
                 break
             found[0] = min(found[0], rival, key=lambda candidate: candidate.loss)
     return list(zip((weights / weights.sum()).tolist(), found, strict=False))
@@ -223,7 +221,7 @@ def choose(
 def polish(rough: Candidate, running: bool = False) -> Candidate:
     """Converge the field, and its stiffness on the evidence's peak, or on the least leave-one-out loss."""
     lattice, last, optimum = rough.saddle.lattice, rough.saddle, rough.optimum
-    top = log(STIFFEST * lattice.size / len(lattice.counts))
+    top = log(lattice.stiffest)
 
     def loss(points: Array) -> Array:
         nonlocal last

@@ -11,6 +11,7 @@ import numpy as np
 from .tape import Array
 
 PADDING = 0.2  # of the data's range, beyond each open end
+DISTANT = 1.0  # of that range; beyond so distant a bound, an open end's tail has a mass near 0.001/N
 ENDS = {"closed": "the density is 0 beyond", "open": "a tail lies beyond", "wall": "the data stop abruptly"}
 
 
@@ -139,6 +140,12 @@ def natural_support(x: Array) -> tuple[float, float]:
     top, m = _ceiling(x), _outer(x)
     crowded = m >= 5 and _abrupt(x[::-1]) and (top - last) * m < 6 * (last - x[-1 - m])
     return 0.0 if first < padding else -inf, top if crowded else inf
+
+
+def within_reach(x: Array, bounds: tuple[float, float]) -> tuple[float, float]:
+    """The bounds, less those so far from the data that a tail has died away before it gets there."""
+    reach = DISTANT * (x[-1] - x[0]) or inf
+    return -inf if x[0] - bounds[0] > reach else bounds[0], inf if bounds[1] - x[-1] > reach else bounds[1]
 
 
 def scales(x: Array, support: tuple[float, float]) -> dict[str, Scale]:

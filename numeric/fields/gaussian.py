@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Entry = Any  # a float or a tape.Value
+from .tape import Entry
+
 Vector = Sequence[Entry]
 FLAT = 1e-200  # the precision of no knowledge; unlike 0, it can be divided by
 
@@ -89,7 +90,7 @@ def observe(state: Normal, weight: Entry, form: Vector) -> tuple[Normal, Entry, 
 
     Also returns the factor by which the state inflates that variance, and the residual as a form.
     """
-    pivots, columns = map(list, state.covariance)
+    pivots, columns = list(state.covariance.pivots), list(state.covariance.columns)
     gain: list[Entry] = []
     inflation: Entry = 1.0
     for j in reversed(range(len(pivots))):

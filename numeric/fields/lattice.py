@@ -18,6 +18,7 @@ from saddlekit.errors import NoAnswer
 from .tape import Array
 
 STIFFEST = 1e10  # of coupling G/N; beyond it the counts are lost in the rounding of the Hessian
+CHANCE = 3.0  # standard deviations of a cell's count
 
 
 def count(u: Array, low: float, high: float, cells: int, shared: bool) -> Array:
@@ -57,6 +58,11 @@ class Lattice:
     @property
     def spacing(self) -> float:
         return self.length / len(self.counts)
+
+    @property
+    def stiffest(self) -> float:
+        """The greatest coupling that rounding allows."""
+        return STIFFEST * self.size / len(self.counts)
 
     def coupling(self, stiffness: float) -> float:
         return stiffness / self.spacing ** (2 * self.k - 1)
@@ -106,8 +112,8 @@ class Lattice:
 
     def unresolved(self) -> NoAnswer:
         return NoAnswer(
-            f"the density of order {self.k} cannot be resolved on {len(self.counts)} cells: the data fill "
-            "too little of the interval. Try a lower order or a narrower interval"
+            f"the density of order {self.k} cannot be resolved on {len(self.counts)} cells: its peaks are "
+            "too narrow beside its range. Try a lower order, scale 'asinh', or leaving out outliers and ties"
         )
 
 
@@ -161,6 +167,13 @@ class Saddle:
         """The shortest correlation length, in cells."""
         return float(self.coupling / self.expected.max()) ** (0.5 / self.lattice.k)
 
+    def has_peak_within(self, reach: int) -> bool:
+        """Whether the density somewhere falls by half within so many cells on both sides, beyond chance."""
+        e = self.expected
+        mirrored = np.concatenate([e[reach:0:-1], e, e[-2 : -reach - 2 : -1]])
+        sides = np.maximum(mirrored[: len(e)], mirrored[-len(e) :])
+        return bool((e - sides > np.maximum(e / 2, CHANCE * np.sqrt(e))).any())
+
     @cached_property
     def propagator(self) -> Array:
         """The diagonal of C = H^-1. Takahashi's recurrence for C[i, i+d], d <= k, is a banded solve."""
@@ -186,15 +199,11 @@ class Saddle:
     def degrees_of_freedom(self) -> float:
         return float(self.expected @ self.log_variance)
 
-    @cached_property
-    def shift(self) -> Array:
-        """The posterior mean of f, less its most probable value."""
-        return lapack.dpbtrs(self.root, self.expected * self.propagator / 2, 1)[0]
-
     @property
     def predictive_ratio(self) -> Array:
         """The predictive density over the most probable one. It needs a small propagator."""
-        return 1 - self.shift + self.propagator / 2
+        mean_shift = lapack.dpbtrs(self.root, self.expected * self.propagator / 2, 1)[0]  # of f
+        return 1 - mean_shift + self.propagator / 2
 
     @property
     def quick_left_out(self) -> float:

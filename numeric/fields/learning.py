@@ -53,12 +53,6 @@ def linear_error(inputs: int, size: int) -> float:
     return float(digamma((size + 1) / 2) - digamma((size + 1 - inputs) / 2)) / 2
 
 
-def coin_error(size: int) -> float:
-    """dI of a coin whose bias is drawn from a uniform prior."""
-    p = np.arange(1, size + 2) / (size + 2)
-    return float(-2 * np.mean(p * np.log(p)) - 0.5)
-
-
 def entropy(noise: float) -> float:
     """Of the true model. The energy is u = <Gamma_(N+1) - Gamma_N> = dI + entropy."""
     return log(2 * pi * np.e * noise**2) / 2

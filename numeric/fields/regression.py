@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import exp, inf, log, pi
 
 import numpy as np
@@ -31,14 +31,14 @@ def effective_action(chain: Chain, noise: float | Array) -> Array:
     return (gaussian + k * (k - 1) * log(data.span)) / 2
 
 
-def left_out(chain: Chain, noise: float) -> tuple[Array, Array]:
+def left_out(chain: Chain, noise: float | Array) -> tuple[Array, Array]:
     """The mean leave-one-out log loss, and the degrees of freedom: the sum of the leverages."""
     loss, freedom = np.zeros(chain.batch), np.zeros(chain.batch)
     for points, mean, variance in chain.left_out():
         total = 1 + variance
         loss += (np.log(total) + ((chain.data.y[points] - mean) / noise) ** 2 / total).sum(-1)
         freedom += (variance / total).sum(-1)
-    return (loss / chain.data.size + log(2 * pi * noise**2)) / 2, freedom
+    return (loss / chain.data.size + np.log(2 * pi * noise**2)) / 2, freedom
 
 
 def distinct(x: Array, enough: int) -> int:
@@ -148,38 +148,27 @@ class Problem:
             raise InputError(f"a stiffness of {self.stiffness:g} is out of all proportion to these data")
         return low, high
 
-    def _batched(self, loss: search.Loss) -> search.Loss:
+    def _loss(self, running: bool, points: Array) -> Array:
         """Small data are solved for many ratios at once; large data fill the arrays by themselves."""
-        size = max(1, 200_000 // self.data.size)
-
-        def batched(points: Array) -> Array:
+        size, values = max(1, 200_000 // self.data.size), np.empty(len(points))
+        for i in range(0, len(points), size):
             with np.errstate(all="ignore"):
-                values = np.concatenate(
-                    [loss(np.exp(points[i : i + size])) for i in range(0, len(points), size)]
+                noise = self._noise(chain := Chain(self.data, self.k, np.exp(points[i : i + size])))
+                loss = (
+                    left_out(chain, noise)[0] * self.data.size if running else effective_action(chain, noise)
                 )
-            return np.where(np.isfinite(values), values, inf)
-
-        return batched
-
-    def _action(self, ratios: Array) -> Array:
-        chain = Chain(self.data, self.k, ratios)
-        return effective_action(chain, self._noise(chain))
-
-    def _left_out(self, ratios: Array) -> Array:
-        assert self.noise is not None
-        return left_out(Chain(self.data, self.k, ratios), self.noise)[0] * self.data.size
+            values[i : i + size] = np.where(np.isfinite(loss), loss, inf)
+        return values
 
     def scan(self, running: bool = False, within: Array | None = None) -> search.Optimum:
         low, high = self._range() if within is None else within
         step = 0.3 if running else 0.6
         if self.data.size > 2000:  # with more data the loss is smoother, and dearer
             step = max(1.0, (high - low) / (16 * self.k))
-        return search.scan(
-            self._batched(self._left_out if running else self._action), low, high, step * self.k
-        )
+        return search.scan(partial(self._loss, running), low, high, step * self.k)
 
     def solve(self, start: search.Optimum, resolution: float, running: bool = False) -> Field:
-        optimum = search.refine(self._batched(self._left_out if running else self._action), start, resolution)
+        optimum = search.refine(partial(self._loss, running), start, resolution)
         chain = Chain(self.data, self.k, exp(optimum.at))
         noise = float(self._noise(chain))
         stiffness = self.stiffness or exp(optimum.at - self._unit - 2 * log(noise))
@@ -191,8 +180,7 @@ def fit(
 ) -> Field:
     """Choose what is None by the evidence, and the order by leave-one-out loss: evidences of different orders
     cannot be compared. With `running`, the stiffness then moves to the least leave-one-out loss."""
-    given = stiffness is not None and noise is not None
-    spread = 0.0 if given else float(data.y.std())
+    spread = 0.0 if stiffness and noise else float(data.y.std())
     found: list[tuple[Field, Problem, search.Optimum | None]] = []
     for k in orders:
         problem = Problem(data, k, stiffness, noise, spread)

@@ -11,12 +11,7 @@ from .tape import Array
 
 Loss = Callable[[Array], Array]
 STENCIL = np.arange(-2.0, 3.0)
-SLOPE = np.linalg.inv(np.vander(STENCIL, increasing=True))[1:] * [
-    [1],
-    [2],
-    [3],
-    [4],
-]  # of the quartic through it
+SLOPE = np.diag([1, 2, 3, 4]) @ np.linalg.inv(np.vander(STENCIL, increasing=True))[1:]  # of a quartic on it
 
 
 class Optimum(NamedTuple):

@@ -14,17 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .gaussian import (
-    Entry,
-    Factor,
-    Normal,
-    Vector,
-    add,
-    advance,
-    dot,
-    observe,
-    posterior,
-)
+from .gaussian import Entry, Factor, Normal, Vector, add, advance, dot, observe, posterior
+from .tape import log
 
 
 class Segment(NamedTuple):
@@ -50,7 +41,7 @@ class Segment(NamedTuple):
         for weight, form in reversed(ahead.terms()):
             step, inflation, residual = observe(step, weight, form)
             likelihood, square = add(likelihood, weight * (1.0 / inflation), residual)
-            misfit, log_det = misfit + square, log_det + inflation.log()
+            misfit, log_det = misfit + square, log_det + log(inflation)
         return Segment(likelihood, step, misfit, log_det)
 
     def then(self, right: Segment) -> Segment:
@@ -74,7 +65,8 @@ def _unit_gap(k: int) -> tuple[list[float], list[list[float]]]:
 def _gap(k: int, h: Entry, softness: Entry) -> Segment:
     """The prior over a distance h, to the left if h < 0. `softness` is 1/stiffness, with the sign of h."""
     pivots, lower = _unit_gap(k)
-    taylor, variances, inverses = [1.0], [h * softness], [1.0]
+    taylor: list[Entry] = [1.0]
+    variances, inverses = [h * softness], taylor.copy()
     for p in range(1, k):
         taylor.append(taylor[-1] * h * (1 / p))
         variances.insert(0, variances[0] * (h * h))

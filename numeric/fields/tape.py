@@ -10,15 +10,18 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-Rows = Array | Sequence[Any]  # one array for each entry of a vector
+Indices = NDArray[np.intp]
+Rows = Array | Sequence[Array]  # one array for each entry of a vector
 HUGE_PAGE = 1 << 18  # floats
-Formula = Callable[..., Sequence[Any]]
+Entry: TypeAlias = "float | Value"
+Formula = Callable[..., Sequence[Entry]]
+Operation = tuple[Callable[..., object], Entry, Entry]
 
 
 class Value:
@@ -26,37 +29,37 @@ class Value:
 
     __slots__ = ("record",)
 
-    def __init__(self, record: dict[tuple[Any, ...], Value]) -> None:
+    def __init__(self, record: dict[Operation, Value]) -> None:
         self.record = record
 
-    def _result(self, *operation: Any) -> Value:
-        call, left, right = operation
+    def _result(self, call: Callable[..., object], left: Entry, right: Entry) -> Value:
         if call in (np.add, np.multiply) and (call, right, left) in self.record:
             return self.record[call, right, left]
-        return self.record.setdefault(operation, Value(self.record))
+        return self.record.setdefault((call, left, right), Value(self.record))
 
-    def __add__(self, other: Any) -> Any:
+    def __add__(self, other: Entry) -> Entry:
         return self if other == 0 else self._result(np.add, self, other)
 
-    def __sub__(self, other: Any) -> Any:
+    def __sub__(self, other: Entry) -> Entry:
         return self if other == 0 else self._result(np.subtract, self, other)
 
-    def __rsub__(self, other: Any) -> Any:
+    def __rsub__(self, other: Entry) -> Entry:
         return self._result(np.subtract, other, self)
 
-    def __mul__(self, other: Any) -> Any:
+    def __mul__(self, other: Entry) -> Entry:
         return 0.0 if other == 0 else self if other == 1 else self._result(np.multiply, self, other)
 
-    def __truediv__(self, other: Any) -> Any:
+    def __truediv__(self, other: Entry) -> Entry:
         return 1.0 if other is self else self if other == 1 else self._result(np.divide, self, other)
 
-    def __rtruediv__(self, other: Any) -> Any:
+    def __rtruediv__(self, other: Entry) -> Entry:
         return 0.0 if other == 0 else self._result(np.divide, other, self)
 
-    def log(self) -> Value:
-        return self._result(_log, self, self)
-
     __radd__, __rmul__ = __add__, __mul__
+
+
+def log(value: Entry) -> Entry:
+    return value._result(_log, value, value) if isinstance(value, Value) else float(np.log(value))
 
 
 def _log(value: Array, _: Array, out: Array) -> None:
@@ -80,10 +83,10 @@ class _Tape:
     """Operations on numbered slots: the inputs, the outputs, the constants, then the scratch rows."""
 
     def __init__(self, formula: Formula, k: int, lengths: tuple[int, ...]) -> None:
-        record: dict[tuple[Any, ...], Value] = {}
+        record: dict[Operation, Value] = {}
         groups = [[Value(record) for _ in range(length)] for length in lengths]
         outputs = formula(k, *groups)
-        slots: dict[Any, int] = {value: i for i, value in enumerate(v for group in groups for v in group)}
+        slots: dict[Entry, int] = {value: i for i, value in enumerate(v for group in groups for v in group)}
         copies = []
         for slot, value in enumerate(outputs, len(slots)):
             if isinstance(value, Value) and value not in slots:
@@ -129,7 +132,7 @@ class Lanes:
             self.scratch.extend(buffers(tape.scratch - len(self.scratch), self.shape))
         if out is None:
             out = buffers(tape.outputs, self.shape)
-        slots: list[Any] = []
+        slots: list[Array] = []
         for group in (*groups, out, tape.constants, self.scratch):
             slots.extend(group)
         for call, left, right, result in tape.steps:

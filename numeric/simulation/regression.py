@@ -53,7 +53,7 @@ class Regression:
 
     size: int
     rows: int
-    points: tuple[tuple[float, float, float], ...]
+    points: tuple[tuple[float, ...], ...]
 
     def measure(self, generators: Sequence[np.random.Generator]) -> np.ndarray:
         data = Data.draw(generators, self.size, self.rows)

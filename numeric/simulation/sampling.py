@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache, partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..parallel import Workers, parallel_map
 from .checkpoint import Checkpoint
@@ -15,6 +16,7 @@ from .statistics import Moments
 
 BLOCK_ENTRIES = 2**18  # matrix entries drawn at once: enough to hide Python's cost, few enough to cache
 LARGEST_BLOCK = 32
+_thread_pools = cache(ThreadpoolController)
 
 Block = tuple[int, int, int]  # the experiment's position, the first sample and the end
 
@@ -50,7 +52,7 @@ def run(
     order = sorted(range(len(experiments)), key=lambda i: -experiments[i].size * experiments[i].rows)
     starts = {i: range(moments[i].count, samples, _block_size(experiments[i])) for i in order}
     blocks = ((i, start, min(start + span.step, samples)) for i, span in starts.items() for start in span)
-    results: Any = parallel_map(
+    results = parallel_map(
         partial(_measure, experiments, seed),
         blocks,
         workers=workers,
@@ -75,10 +77,3 @@ def _measure(experiments: Sequence[Experiment], seed: int, block: Block) -> tupl
     # BLAS rounds differently with several threads. A quantity that does not exist comes out as NaN.
     with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
         return i, experiment.measure(generators)
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()

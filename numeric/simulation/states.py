@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .regression import LOG_2PI, Data
+from .regression import LOG_2PI, Data, Regression
 
 QUANTITIES = ("entropy", "slope", "curvature")
 ACCURACY = 1e-5  # of the rule with half the nodes; the full rule then has about twice the digits
@@ -20,16 +20,12 @@ _STEP, _BEND = 0.08, 0.4
 
 
 @dataclass(frozen=True)
-class States:
+class States(Regression):
     """S(e) = ln(Ω(e)/√N)/N, with S′/α and S″/α, at each of the `points` (σ, ς, e).
 
     Ω/√N is the mass in a shell as wide as the thermal fluctuations of e. With that choice the corrections
     to S form a series in 1/N, with no term in (ln N)/N. The slope S′/α is the microcanonical β.
     """
-
-    size: int
-    rows: int
-    points: tuple[tuple[float, float, float], ...]
 
     def measure(self, generators: Sequence[np.random.Generator]) -> np.ndarray:
         data = Data.draw(generators, self.size, self.rows)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class SaddlekitError(Exception):
@@ -21,6 +22,15 @@ class InputError(SaddlekitError, ValueError):
 
 class NoAnswer(SaddlekitError):
     """The question is well put, but has no answer whose digits can be vouched for."""
+
+
+def whole(value: object, name: str, low: int, high: int) -> int:
+    """An option that must be a whole number in a range."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
+        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r:.60}")
+    return int(value)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -92,7 +92,10 @@ def test_digits(value, resolution, text):
 
 
 def test_the_report(tmp_path):
-    report.write_report(tmp_path / "fields.html", fields.TITLE, fields.sections(tmp_path))
+    page = report.Section(tmp_path)
+    for write in fields.PARTS:
+        write(page)
+    page.write(tmp_path / "fields.html", fields.TITLE)
     page = (tmp_path / "fields.html").read_text()
     for finding in ("-632.5456", "by 11.3%", "by 0.26%", "-5.762", "0.346574", "own construction", "Cobb"):
         assert finding in page

@@ -96,9 +96,45 @@ def test_a_boundless_stiffness_gives_the_normal_and_says_so():
     assert "stiff limit" in repr(fit)
 
 
-def test_a_grid_that_loses_digits_is_refused():
-    with pytest.raises(sk.NoAnswer, match="too little of the interval"):
-        density(draw(), (-1e4, 1e4), 3)
+@pytest.mark.parametrize("order", [1, 2, 3, None])
+@pytest.mark.parametrize("interval", [(-30, 30), (-1e4, 1e4), (-4, 1e8)])
+def test_a_wide_interval_does_not_blur_the_density(interval, order):
+    x, at = draw(), [-1, 0, 1]
+    fit = density(x, interval, order)
+    assert fit.pdf(at) == approx(density(x, (-6, 6), order).pdf(at), rel=0.05)
+    assert fit.interval == interval and fit.cdf(interval) == approx([0, 1], abs=1e-5)
+    assert fit.pdf(2 * interval[0]) == fit.predictive(2 * interval[1]) == 0
+
+
+@pytest.mark.parametrize(
+    "options", [{"stiffness": 1}, {"stiffness": 1e40}, {"stiffness": "running"}, {"scale": "linear"}]
+)
+def test_a_wide_interval_gives_the_same_density_however_the_stiffness_is_set(options):
+    wide, tight = (density(draw(), (-end, end), 3, **options) for end in (1e4, 6))
+    assert wide.pdf([0, 1]) == approx(tight.pdf([0, 1]), rel=0.03)
+    assert "too wide for a grid" in repr(wide)
+
+
+def test_a_narrow_peak_is_resolved():
+    fit = density(np.r_[draw(), 1 + draw(seed=1) / 100])
+    assert fit.pdf(1) == approx(stats.norm.pdf(0, scale=0.01) / 2, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("more", "options"),
+    [
+        (1 + 1e-7 * draw(seed=1), {}),
+        (1 + 1e-3 * draw(seed=1), {"order": 3}),
+        (1e6 + draw(seed=1), {}),
+        ([1e9], {"order": 2}),
+        ([1e9], {"order": 2, "stiffness": 1}),
+        ([], {"interval": (-1e3, 1e3), "order": 1, "cells": 100}),
+        ([1e3], {"order": 1, "stiffness": 1, "cells": 100}),
+    ],
+)
+def test_a_density_finer_than_its_grid_is_refused(more, options):
+    with pytest.raises(sk.NoAnswer, match="cannot be resolved"):
+        density(np.r_[draw(), more], **options)
 
 
 def test_the_flow_ends_on_the_fits_own_effective_action():

@@ -3,7 +3,7 @@ from math import log, pi
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.integrate import quad, solve_ivp
+from scipy.integrate import solve_ivp
 
 import saddlekit as sk
 from saddlekit.fields import learning_curve, running_gain
@@ -51,16 +51,6 @@ def test_the_bulk_formula_solves_its_flow_equation():
 
 def test_c5_parametric_models():
     assert learning.linear_error(3, 20) == approx(0.0811797782, abs=1e-10)
-    assert learning.coin_error(10) == approx(0.0385478838, abs=1e-10)
-    heads = np.arange(11)
-
-    def divergence(p):
-        from scipy.stats import binom
-
-        q = (heads + 1) / 12
-        return binom.pmf(heads, 10, p) @ (p * np.log(p / q) + (1 - p) * np.log((1 - p) / (1 - q)))
-
-    assert learning.coin_error(10) == approx(quad(divergence, 0, 1)[0], abs=1e-8)
 
 
 def test_the_parametric_energy_tends_to_the_replica_energy():

@@ -147,7 +147,7 @@ def test_the_legendre_transform(folder):
 
 
 def test_an_edit_to_the_expression_changes_equations_and_figures(folder, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(fields, "sections", lambda folder: [])
+    monkeypatch.setattr(fields, "PARTS", ())
     text = sk.load("linear_regression").spec.text.replace("fit - volume/alpha", "fit - volume/(2*alpha)")
     (path := tmp_path / "edited.toml").write_text(text.replace("Bayesian linear", "<script> $x"))
     assert main(["paper", "-o", str(tmp_path), "--model", str(path), "--json"]) == 0

@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import pytest
 
+from saddlekit.paper.report import Section
 from saddlekit.paper.verdicts import section
 from saddlekit.symbolic.printing.text import to_text
 from saddlekit.symbolic.reduction.stationarity import solved_forms
@@ -68,7 +69,8 @@ def test_a_mutant_of_the_vanishing_conjugate_survives_matched_noise(regression, 
 
 
 def test_report_section(tmp_path):
-    html = "".join(section(tmp_path).parts)
+    section(part := Section(tmp_path))
+    html = "".join(part.parts)
     assert html.count(">refuted<") == 2
     assert ">undecided<" not in html
     assert "3 negative and 3 positive" in html

@@ -5,6 +5,12 @@ import numpy as np
 from scipy.special import digamma
 
 from saddlekit.paper import finite_size, microcanonical
+from saddlekit.paper.report import Section
+
+
+def written(module, folder):
+    module.section(part := Section(folder))
+    return "".join(part.parts)
 
 
 def data(path):
@@ -12,7 +18,7 @@ def data(path):
 
 
 def test_the_measured_widths_and_their_exponent_are_the_exact_ones(tmp_path):
-    text = re.sub("<[^>]+>", "", "".join(finite_size.section(tmp_path).parts))
+    text = re.sub("<[^>]+>", "", written(finite_size, tmp_path))
     assert "agrees in all three cases" in text
     exponents = re.findall(r"x&#x0003D;([\d.]+)&#x000B1;([\d.]+)", text)
     assert len(exponents) == 2
@@ -26,7 +32,7 @@ def test_the_measured_widths_and_their_exponent_are_the_exact_ones(tmp_path):
 
 
 def test_the_microcanonical_section_answers_from_computed_entropies(tmp_path):
-    assert "strictly concave" in "".join(microcanonical.section(tmp_path).parts)
+    assert "strictly concave" in written(microcanonical, tmp_path)
     rows = data(tmp_path / "microcanonical.csv")
     u, s = np.array([(row["u or e"], row["theory"]) for row in rows if row["quantity"] == "s"], float).T
     shifted = u - np.log(2 * np.pi * np.e) / 2

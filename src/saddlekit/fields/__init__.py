@@ -12,27 +12,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from saddlekit.fields.actions import action
-    from saddlekit.fields.data.datafile import read
-    from saddlekit.fields.data.datasets import example
-    from saddlekit.fields.density_fit import DensityFit
-    from saddlekit.fields.density_setup import density
-    from saddlekit.fields.learning import learning_curve, running_gain
-    from saddlekit.fields.potential import potential_flow
-    from saddlekit.fields.regression_fit import RegressionFit, regress
-
-__all__ = [
-    "DensityFit",
-    "RegressionFit",
-    "action",
-    "density",
-    "example",
-    "learning_curve",
-    "potential_flow",
-    "read",
-    "regress",
-    "running_gain",
-]
+    from saddlekit.fields.actions import action as action
+    from saddlekit.fields.data.datafile import read as read
+    from saddlekit.fields.data.datasets import example as example
+    from saddlekit.fields.density_fit import DensityFit as DensityFit
+    from saddlekit.fields.density_setup import density as density
+    from saddlekit.fields.learning import learning_curve as learning_curve
+    from saddlekit.fields.learning import running_gain as running_gain
+    from saddlekit.fields.potential import potential_flow as potential_flow
+    from saddlekit.fields.regression_fit import RegressionFit as RegressionFit
+    from saddlekit.fields.regression_fit import regress as regress
 
 # Loaded on first use: a regression needs none of SymPy, SciPy and pandas.
 _HOME = {
@@ -47,6 +36,7 @@ _HOME = {
     "regress": "regression_fit",
     "running_gain": "learning",
 }
+__all__ = list(_HOME)
 
 
 def __getattr__(name: str) -> Any:

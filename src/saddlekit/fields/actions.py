@@ -8,43 +8,45 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import InputError, suggestion, whole
 from saddlekit.fields import inputs
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
 from saddlekit.symbolic.calculus.variational import THEORIES, Action
 
 
-def action(theory: Any = "regression", order: int = 1, *, field: Any = None) -> FieldTheory:
+def action(
+    theory: str | sp.Expr = "regression", order: int = 1, *, field: sp.Expr | None = None
+) -> FieldTheory:
     """The action of "regression" or "density", or of a SymPy Lagrangian in `field`, and its equations."""
     if not isinstance(theory, str):
         return FieldTheory(Action(theory, field))
     if theory not in THEORIES:
         raise InputError(f"there is no field theory {theory!r}: {suggestion(theory, THEORIES)}")
-    return FieldTheory(THEORIES[theory](inputs.whole(order, "order", 1, inputs.ORDERS[-1])))
+    return FieldTheory(THEORIES[theory](whole(order, "order", 1, inputs.ORDERS[-1])))
 
 
 class _Latex(LatexPrinter):
     """Writes derivatives with primes, and functions without their one argument."""
 
-    def _print_Derivative(self, expr: Any) -> str:
+    def _print_Derivative(self, expr: sp.Derivative) -> str:
         count = expr.derivative_count
         return self._print(expr.expr) + ("'" * count if count <= 3 else f"^{{({count})}}")
 
-    def _print_AppliedUndef(self, expr: Any, exp: str | None = None) -> str:
+    def _print_AppliedUndef(self, expr: sp.Function, exp: str | None = None) -> str:
         return sp.latex(sp.Symbol(expr.name)) + (f"^{{{exp}}}" if exp else "")
 
-    def _print_Pow(self, expr: Any) -> str:
+    def _print_Pow(self, expr: sp.Pow) -> str:
         if isinstance(expr.base, sp.Derivative):
             return rf"\left({self._print(expr.base)}\right)^{{{self._print(expr.exp)}}}"
         return super()._print_Pow(expr)
 
 
 class _Text(StrPrinter):
-    def _print_Derivative(self, expr: Any) -> str:
+    def _print_Derivative(self, expr: sp.Derivative) -> str:
         return self._print(expr.expr) + "'" * expr.derivative_count
 
-    def _print_AppliedUndef(self, expr: Any) -> str:
+    def _print_AppliedUndef(self, expr: sp.Function) -> str:
         return expr.name
 
 
@@ -84,6 +86,6 @@ class FieldTheory(Result):
             (r"\xi", latex(self.correlation_length)),
         ]
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, Any]:
         lines = r" \\ ".join(f"{left} &= {right}" for left, right in self.equations())
         return {"text/latex": rf"$$\begin{{aligned}} {lines} \end{{aligned}}$$"}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from functools import cached_property
 from math import inf, log, nan
-from typing import Any
 
 import numpy as np
 
@@ -12,12 +11,12 @@ from saddlekit.errors import InputError, NoAnswer
 from saddlekit.fields import inputs
 from saddlekit.fields.digits import to_within
 from saddlekit.fields.fit import FLOW, Fit, Row
+from saddlekit.fields.inputs import Points, Values
 from saddlekit.numeric.fields import density as solver
 from saddlekit.numeric.fields import domain as geometry
 from saddlekit.numeric.fields.density import Candidate
-from saddlekit.numeric.fields.lattice import Saddle
-from saddlekit.numeric.fields.tape import Array
-from saddlekit.results.plots.figure import COLOURS
+from saddlekit.numeric.fields.tape import Array, Indices
+from saddlekit.results.plots import figure
 from saddlekit.results.table import Table, numeral
 
 LIMITS = {1: "uniform", 2: "exponential", 3: "the exponential of a parabola"}
@@ -43,32 +42,21 @@ class DensityFit(Fit):
         self.axis, self.chosen, self.notes, self.size = axis, chosen, notes, len(x)
         saddle, domain, bound = self._best.saddle, self._best.domain, self._best.optimum.bound
         self.order, self.stiffness, self.cells = saddle.lattice.k, saddle.stiffness, len(saddle.g)
-        self._given = np.isfinite(bounds)
+        self._bounds, self._given = bounds, np.isfinite(bounds)
         self._ends = np.where(self._given, bounds, domain.interval)
         self.scale, self.log_evidence = domain.scale.name, saddle.log_evidence + domain.log_jacobian
         self.degrees_of_freedom = saddle.degrees_of_freedom
-        self.correlation_length = _length(saddle)
+        self.correlation_length = saddle.resolution * saddle.lattice.spacing
         if bound == "high":
             cause = "The search ended on a bound" if "stiffness" in chosen else "The stiffness was lowered"
             notes.append(f"{cause}, at the stiff limit: on this scale the density is {LIMITS[self.order]}.")
-        elif (
-            bound == "low"
-            or min(saddle.resolution, domain.spread / saddle.lattice.spacing / 3) < solver.RESOLVED
-        ):
-            notes.append(
-                "The grid cannot resolve the sharpest peak: a spike, outliers, or too wide an interval?"
-            )
+        elif bound == "low":
+            notes.append("The search ended on a bound, at the softest field that the grid allows.")
         if self.degrees_of_freedom > self.size / 4:
             notes.append("Few data share each degree of freedom, so the one-loop results are rough.")
         if len(mixture) > 1:
             parts = "; ".join(f"{weight:.0%} {fit.describe()}" for weight, fit in mixture)
             notes.append(f"The density averages these fits by their evidence: {parts}.")
-
-    @property
-    def interval(self) -> tuple[Any, Any]:
-        """As given, or else where the field lives. A chosen end may have a light tail beyond it."""
-        low, high = self.axis.native(self._ends)
-        return low, high
 
     @cached_property
     def left_out_loss(self) -> float:
@@ -76,33 +64,35 @@ class DensityFit(Fit):
         whole = self._best.on_subset(self._x, whole=True)
         return float(solver.left_out(whole.saddle)) - self._best.domain.log_jacobian / self.size
 
-    def _log_parts(self, x: Array) -> Array:
-        return np.array([log(weight) + fit.curve.log_pdf(x.ravel()) for weight, fit in self._mixture])
+    def _log_parts(self, x: Array, predictive: bool = False) -> Array:
+        """The logarithm of each fit's share of the density."""
+        x, (low, high) = x.ravel(), self._bounds
+        parts = [
+            log(w) + (fit.predictive if predictive else fit.curve).log_pdf(x) for w, fit in self._mixture
+        ]
+        return np.where((x < low) | (x > high), -inf, parts)
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Points) -> Values:
         x = self.axis.read(x)
         return inputs.shaped(np.logaddexp.reduce(self._log_parts(x)), x)
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Points) -> Values:
         """The most probable density."""
         x = self.axis.read(x)
         return inputs.shaped(np.exp(self._log_parts(x)).sum(0), x)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Points) -> Values:
         x = self.axis.read(x)
         return inputs.shaped(np.sum([w * fit.curve.cdf(x.ravel()) for w, fit in self._mixture], axis=0), x)
 
-    def predictive(self, x: Any) -> Any:
+    def predictive(self, x: Points) -> Values:
         """The density of a new datum, which is the posterior mean of the density, to one loop."""
         x = self.axis.read(x)
-        return inputs.shaped(self._predictive(x.ravel()), x)
+        return inputs.shaped(np.exp(self._log_parts(x, predictive=True)).sum(0), x)
 
     mean = predictive
 
-    def _predictive(self, x: Array) -> Array:
-        return np.sum([w * np.exp(fit.predictive.log_pdf(x)) for w, fit in self._mixture], axis=0)
-
-    def band(self, x: Any, level: float = 0.95) -> tuple[Any, Any]:
+    def band(self, x: Points, level: float = 0.95) -> tuple[Values, Values]:
         """The pointwise credible interval of the density, to one loop."""
         x = self.axis.read(x)
         _, low, high = self._band(x.ravel(), level)
@@ -131,7 +121,7 @@ class DensityFit(Fit):
             "exact": float(transfer.exact(saddle)[0]) + self._best.domain.log_jacobian,
         }
 
-    def _partial(self, kept: Any, following: int) -> tuple[float, ...]:
+    def _partial(self, kept: Indices, following: int) -> tuple[float, ...]:
         try:
             before, after = (self._best.on_subset(self._x[i]) for i in (kept, np.append(kept, following)))
             whole = self._best.on_subset(self._x[kept], whole=True)
@@ -144,7 +134,7 @@ class DensityFit(Fit):
             new - old,
             energy - before.domain.log_jacobian / len(kept),
             before.saddle.degrees_of_freedom,
-            _length(before.saddle),
+            before.saddle.resolution * before.saddle.lattice.spacing,
             nan if best.optimum.bound else best.saddle.stiffness,
         )
 
@@ -153,11 +143,10 @@ class DensityFit(Fit):
         if self._given[side]:
             return self.axis.cells(end)[0], f"given; {geometry.ENDS['closed']}"
         resolution = domain.length / 1e3 / domain.scale.slope(end)[0]
-        return self.axis.cells(self.axis.snap(end, resolution))[
-            0
-        ], f"chosen; {geometry.ENDS[domain.ends[side]]}"
+        (cell,) = self.axis.cells(self.axis.snap(end, resolution))
+        return cell, f"chosen; {geometry.ENDS[domain.ends[side]]}"
 
-    def _summary(self) -> Table:
+    def table(self) -> Table:
         domain = self._best.domain
         unit = "x" if self.scale == "linear" else "u"
         digits = 3 if "stiffness" in self.chosen else 10
@@ -192,14 +181,14 @@ class DensityFit(Fit):
 
     def _curve(self, x: Array) -> Table:
         pdf, low, high = self._band(x)
-        rows = []
-        for cell, *values in zip(self.axis.cells(x), pdf, low, high, self._predictive(x), strict=True):
+        rows, predictive = [], np.exp(self._log_parts(x, predictive=True)).sum(0)
+        for cell, *values in zip(self.axis.cells(x), pdf, low, high, predictive, strict=True):
             # Far out in a tail, the logarithm is right to a few digits, and the density to fewer.
             digits = 4 if values[0] > 1e-4 * pdf.max() else 2
             rows.append((cell, *(numeral(value, digits) for value in values)))
         return Table(("x", "density", "low", "high", "predictive"), rows)
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: figure.Axes | None, **options: object) -> figure.Axes:
         ax, grid = self._axes(ax, "density"), self._grid()
         lower, upper = np.quantile(self._x, [0.25, 0.75])
         reach = 10 * (upper - lower) or inf
@@ -209,14 +198,10 @@ class DensityFit(Fit):
         counts, edges = np.histogram(self._x, int(np.clip(2 * self.size**0.5, 10, 100)), (left, right))
         heights = counts / self.size / np.diff(edges)
         ax.fill_between(self.axis.native(edges), [*heights, 0], step="post", color="0.85", lw=0, label="data")
-        ax.fill_between(x, low, high, color=COLOURS[0], alpha=0.3, lw=0, label="95% band")
-        ax.plot(x, pdf, color=COLOURS[0], label="most probable density")
+        ax.fill_between(x, low, high, color=figure.COLOURS[0], alpha=0.3, lw=0, label="95% band")
+        ax.plot(x, pdf, color=figure.COLOURS[0], label="most probable density")
         ax.set_ylim(0, 1.08 * max(heights.max(), min(high.max(), 2 * heights.max())))
         beyond = self.size - counts.sum()
         title = f"{beyond} of {self.size} values lie off the plot" if beyond else None
         ax.legend(frameon=False, fontsize="small", reverse=True, title=title, title_fontsize="small")
         return ax
-
-
-def _length(saddle: Saddle) -> float:
-    return saddle.resolution * saddle.lattice.spacing

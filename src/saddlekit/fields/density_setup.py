@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import inf, isfinite
-from typing import Any
 
 import numpy as np
 
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import InputError, NoAnswer, suggestion, whole
 from saddlekit.fields import inputs
 from saddlekit.fields.density_fit import DensityFit
 from saddlekit.numeric.fields import density as solver
@@ -15,11 +15,12 @@ from saddlekit.numeric.fields import domain as geometry
 from saddlekit.numeric.fields.tape import Array
 
 SCALES = ("linear", "log", "logit", "asinh")
+Ends = Sequence[inputs.Points | None] | Array
 
 
 def density(
-    x: Any,
-    interval: Any = None,
+    x: inputs.Points,
+    interval: Ends | None = None,
     order: int | None = None,
     stiffness: float | str | None = None,
     *,
@@ -33,45 +34,48 @@ def density(
 
     With neither order nor stiffness, the field may live on another `scale` than x ("log", "logit" or
     "asinh"), and fits that the data cannot tell apart are averaged. With either, it is a single field.
-    Given `cells`, the data are a plain histogram on that grid.
+    Given `cells`, the data are a plain histogram on that grid. A density that its grid cannot resolve gives
+    no answer.
     """
     name = inputs.label(x, "x")
-    x, dated = inputs.sample(x, name)
-    x, axis = np.sort(x), inputs.Axis(name, dated)
-    orders, (given, running) = inputs.orders(order), inputs.stiffness(stiffness)
+    data, dated = inputs.sample(x, name)
+    x, axis = np.sort(data), inputs.Axis(name, dated)
+    orders, (fixed, running) = inputs.orders(order), inputs.stiffness(stiffness)
     inputs.check_range(float(x[-1]) - float(x[0]), name)
     bounds, notes = _bounds(interval, x, axis), ["x is measured in days."] * dated
     orders = _feasible(x, orders, bounds)
     if cells is not None:
-        cells = inputs.whole(cells, "cells", orders[-1] + 1, solver.MOST_CELLS[orders[-1]])
-    if given is None:
+        cells = whole(cells, "cells", orders[-1] + 1, solver.MOST_CELLS[orders[-1]])
+    if fixed is None:
         x, step = geometry.unround(x, bounds)
         if step:
             notes.append(f"The values look rounded to {step:.3g}, so ties were spread over that width.")
     natural = (-inf, inf) if dated or x[0] == x[-1] else geometry.natural_support(x)
-    low, high = (b if isfinite(b) else n for b, n in zip(bounds, natural, strict=True))
     free = order is None and stiffness is None
-    domains = [
-        geometry.Domain.around(x, (low, high), s, not (cells or running))
-        for s in _scales(x, (low, high), scale, free)
-    ]
-    walls = (not isfinite(bounds[0]), not isfinite(bounds[1]))
-    with np.errstate(over="ignore", invalid="ignore"):  # in Newton steps that are then halved
-        mixture = solver.choose(domains, orders, given, cells, walls)
-        mixture = [
-            (w, solver.polish(fit, running)) for w, fit in (mixture if free else [(1.0, mixture[0][1])])
-        ]
-    settings = {
-        "order": order,
-        "stiffness": given,
-        "interval": interval,
-        "scale": None if free and not scale else 1,
-    }
+
+    def solve(ends: tuple[float, float]) -> list[tuple[float, solver.Candidate]]:
+        low, high = np.where(np.isfinite(bounds), ends, natural).tolist()
+        scales = _scales(x, (low, high), scale, free)
+        domains = [geometry.Domain.around(x, (low, high), s, not (cells or running)) for s in scales]
+        with np.errstate(over="ignore", invalid="ignore"):  # in Newton steps that are then halved
+            found = solver.choose(domains, orders, fixed, cells, (bounds[0] == -inf, bounds[1] == inf))
+            return [(w, solver.polish(fit, running)) for w, fit in (found if free else [(1.0, found[0][1])])]
+
+    try:
+        mixture = solve(bounds)
+    except NoAnswer:
+        if cells or scale in ("log", "logit") or (near := geometry.within_reach(x, bounds)) == bounds:
+            raise
+        mixture = solve(near)
+        notes.append("The interval is too wide for a grid: the field and its evidence span only the data.")
+    if running and not mixture[0][1].resolved(given=True):
+        raise mixture[0][1].saddle.lattice.unresolved()
+    settings = {"order": order, "stiffness": fixed, "interval": interval, "scale": scale if free else "given"}
     chosen = tuple(key for key, value in settings.items() if value is None)
     return DensityFit(mixture, x, bounds, axis, chosen, running, notes)
 
 
-def _bounds(interval: Any, x: Array, axis: inputs.Axis) -> tuple[float, float]:
+def _bounds(interval: Ends | None, x: Array, axis: inputs.Axis) -> tuple[float, float]:
     if interval is None:
         return -inf, inf
     if isinstance(interval, str) or not hasattr(interval, "__len__") or len(interval) != 2:
@@ -79,7 +83,7 @@ def _bounds(interval: Any, x: Array, axis: inputs.Axis) -> tuple[float, float]:
     low, high = (
         side * inf
         if end is None or (isinstance(end, float) and end == side * inf)
-        else axis.read([end], "the interval's ends").item(0)
+        else axis.read(end, "the interval's ends").item(0)
         for side, end in zip((-1, 1), interval, strict=True)
     )
     if not low < high:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
-from numbers import Integral
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from saddlekit.errors import InputError
+from saddlekit.errors import InputError, whole
 from saddlekit.fields.digits import to_within
 from saddlekit.numeric.fields.tape import Array
 from saddlekit.results.table import Numeral
@@ -18,9 +18,11 @@ from saddlekit.results.table import Numeral
 ORDERS = (1, 2, 3)
 RUNNING = "running"
 DAY = np.timedelta64(1, "D")
+Points = ArrayLike | datetime.date | Sequence[datetime.date]
+Values = Array | float  # in the shape of the points asked for
 
 
-def _as_dates(array: Any) -> Any:
+def _as_dates(array: np.ndarray) -> np.ndarray | None:
     """The array as datetime64 if it holds dates or ISO strings, and else None."""
     if array.dtype.kind == "M":
         return array
@@ -35,11 +37,12 @@ def _as_dates(array: Any) -> Any:
     return None
 
 
-def numbers(values: Any, name: str) -> tuple[Array, bool]:
+def numbers(values: Points, name: str) -> tuple[Array, bool]:
     """The values as finite floats, and whether they were dates, which count days from 1970."""
     try:
-        masked = hasattr(values, "filled") and np.ma.is_masked(values)
-        array = np.asarray(values.astype(float).filled(np.nan) if masked else values)
+        array = np.asarray(values)
+        if hasattr(values, "filled") and np.ma.is_masked(values):
+            array = np.ma.filled(np.ma.asarray(values, dtype=float), np.nan)
         if array.dtype.kind == "c":
             raise TypeError("they are complex")
         if (dates := _as_dates(array)) is not None:
@@ -56,7 +59,7 @@ def numbers(values: Any, name: str) -> tuple[Array, bool]:
     return array, dates is not None
 
 
-def sample(values: Any, name: str) -> tuple[Array, bool]:
+def sample(values: Points, name: str) -> tuple[Array, bool]:
     array, dated = numbers(values, name)
     if array.ndim == 2 and 1 in array.shape:
         array = array.ravel()
@@ -67,12 +70,12 @@ def sample(values: Any, name: str) -> tuple[Array, bool]:
     return array, dated
 
 
-def label(values: Any, default: str) -> str:
+def label(values: object, default: str) -> str:
     name = getattr(values, "name", None)
     return name if isinstance(name, str) else default
 
 
-def within(value: Any, name: str, low: float = 1e-100, high: float = 1e100) -> float:
+def within(value: float | str, name: str, low: float = 1e-100, high: float = 1e100) -> float:
     """A positive option."""
     try:
         number = float(value)
@@ -85,18 +88,11 @@ def within(value: Any, name: str, low: float = 1e-100, high: float = 1e100) -> f
     return number
 
 
-def whole(value: Any, name: str, low: int, high: int) -> int:
-    exact = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if not exact or isinstance(value, bool) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
-    return int(value)
-
-
-def orders(order: Any) -> list[int]:
+def orders(order: int | None) -> list[int]:
     return list(ORDERS) if order is None else [whole(order, "order", ORDERS[0], ORDERS[-1])]
 
 
-def stiffness(value: Any) -> tuple[float | None, bool]:
+def stiffness(value: float | str | None) -> tuple[float | None, bool]:
     """The stiffness if it is given, and whether it is to run."""
     if isinstance(value, str) and value == RUNNING:
         return None, True
@@ -109,13 +105,13 @@ def check_range(size: float, name: str) -> None:
         raise InputError(f"{name} varies by {size:.3g}, outside 1e-30 to 1e30: change its unit")
 
 
-def normal_quantile(level: Any) -> float:
+def normal_quantile(level: float) -> float:
     from statistics import NormalDist
 
     return -NormalDist().inv_cdf((1 - within(level, "level", 1e-9, 1 - 1e-15)) / 2)
 
 
-def shaped(values: Array, like: Array) -> Any:
+def shaped(values: Array, like: Array) -> Values:
     """An array of the query's shape, or a float for a single query."""
     return values.reshape(like.shape) if like.ndim else float(values[0])
 
@@ -125,17 +121,17 @@ class Axis:
     name: str
     dated: bool
 
-    def read(self, values: Any, name: str = "x") -> Array:
+    def read(self, values: Points, name: str = "x") -> Array:
         array, dated = numbers(values, name)
         if dated != self.dated and array.size:
             raise InputError(f"{name} must be {'dates' if self.dated else 'numbers'}, as the data are")
         return array
 
-    def native(self, x: Any) -> Any:
+    def native(self, x: Array) -> np.ndarray:
         """As the user gave them."""
         return np.round(np.asarray(x) * 864e8).astype("datetime64[us]") if self.dated else x
 
-    def cells(self, x: Any) -> list[str]:
+    def cells(self, x: Array) -> list[str]:
         if not self.dated:
             return [Numeral(repr(value).removesuffix(".0")) for value in np.asarray(x, dtype=float).tolist()]
         return [str(text) for text in np.datetime_as_string(self.native(x), unit="auto")]

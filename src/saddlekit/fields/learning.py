@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from saddlekit import progress
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import InputError, suggestion, whole
 from saddlekit.fields import inputs
-from saddlekit.fields.study import Study
+from saddlekit.fields.study import Study, lines
 from saddlekit.numeric.fields import learning
 from saddlekit.numeric.fields.tape import Array
 
 TRUTHS: dict[str, learning.Truth | None] = {"sine": lambda x: np.sin(2 * np.pi * x), "prior": None}
-PRIORS = {"fixed": "plain Bayes", "running": "running stiffness", "evidence": "stiffness by evidence"}
-Draw = Callable[[int, np.random.Generator], Any]
+ERROR = r"error $\Delta I$"
+CURVES = {"asymptote": ("-", "$D/2N$"), "flow": ("--", "bulk flow"), "simulated": ("ko", "simulated")}
+LENGTHS = {
+    "correlation_length": ("-", r"length $\xi$"),
+    "degrees_of_freedom": ("-", "dimension $D$"),
+}
+PRIORS = {
+    "fixed": ("o", "plain Bayes"),
+    "running": ("s", "running"),
+    "evidence": ("^", "by evidence"),
+}
+THEORIES = {"fixed_theory": ("k:", "theory, fixed and best"), "best_theory": ("k:", "")}
+STIFFNESSES = {"running_stiffness": ("o-", "running"), "evidence_stiffness": ("^-", "by evidence")}
+Draw = Callable[[int, np.random.Generator], float | Array]
 
 
 def learning_curve(
@@ -34,7 +45,7 @@ def learning_curve(
     lengths = learning.correlation_length(n, stiffness, noise)
     study = Study(
         f"Learning curve at stiffness {stiffness:g} and noise {noise:g}",
-        [_draw_curve, _draw_length],
+        [lines(CURVES, ERROR), lines(LENGTHS, "")],
         [
             "simulated is the mean Kullback–Leibler error, asymptote is D/2N, and flow is the bulk's.",
             "energy is u = ⟨Γ(N+1) − Γ(N)⟩, the simulated error plus the noise's entropy.",
@@ -69,7 +80,7 @@ def running_gain(
     )
     study = Study(
         f"The scale-dependent prior against plain Bayes at stiffness {stiffness:g} and noise {noise:g}",
-        [_draw_errors, _draw_stiffness],
+        [lines(PRIORS | THEORIES, ERROR), lines(STIFFNESSES, "stiffness $l_N$ (geometric mean)")],
         ["fixed, running and evidence are Kullback–Leibler errors on fresh data; gain is fixed/running."],
     )
     study.add("N", n, 12)
@@ -86,7 +97,7 @@ def running_gain(
         fixed, best = theory[:, 0], theory.min(1)
     study.add("fixed_theory", fixed, 3)
     study.add("best_theory", best, 3)
-    for i, name in enumerate(("running_stiffness", "evidence_stiffness"), 3):
+    for i, name in enumerate(STIFFNESSES, len(PRIORS)):
         study.add(name, np.exp(draws[..., i].mean(1)), 2)
     return study
 
@@ -103,45 +114,14 @@ def _couplings(stiffness: float, noise: float) -> tuple[float, float]:
     return inputs.within(stiffness, "stiffness", 1e-8, 1e8), inputs.within(noise, "noise", 1e-6, 1e6)
 
 
-def _simulate(draw: Draw, sizes: Any, samples: int, seed: int) -> tuple[Array, Array]:
+def _simulate(draw: Draw, sizes: Sequence[int], samples: int, seed: int) -> tuple[Array, Array]:
     """The sizes, and the draws by size and sample."""
-    counts = sorted({inputs.whole(n, "a size", 3, 10**7) for n in inputs.sample(np.ravel(sizes), "sizes")[0]})
-    samples, seed = inputs.whole(samples, "samples", 2, 10**6), inputs.whole(seed, "seed", 0, 2**63)
+    counts = sorted({whole(n, "a size", 3, 10**7) for n in inputs.sample(np.ravel(sizes), "sizes")[0]})
+    samples, seed = whole(samples, "samples", 2, 10**6), whole(seed, "seed", 0, 2**63)
     streams = {size: np.random.default_rng([seed, size]) for size in counts}
     draws = [[draw(n, streams[n]) for n in counts] for _ in progress.track(range(samples), "samples")]
-    return np.array(counts, dtype=float), np.swapaxes(draws, 0, 1)
+    return np.array(counts, dtype=float), np.array(draws).swapaxes(0, 1)
 
 
 def _estimate(draws: Array) -> tuple[Array, Array]:
     return draws.mean(1), draws.std(1, ddof=1) / np.sqrt(draws.shape[1])
-
-
-def _draw_curve(ax: Any, study: Study) -> None:
-    ax.loglog(study["N"], study["asymptote"], label="$D/2N$")
-    ax.loglog(study["N"], study["flow"], "--", label="bulk flow")
-    ax.errorbar(study["N"], study["simulated"], study["simulated_error"], fmt="ko", ms=4, label="simulated")
-    ax.set(xlabel="$N$", ylabel=r"error $\Delta I$")
-    ax.legend(frameon=False)
-
-
-def _draw_length(ax: Any, study: Study) -> None:
-    ax.loglog(study["N"], study["correlation_length"], label=r"length $\xi$")
-    ax.loglog(study["N"], study["degrees_of_freedom"], label="degrees of freedom $D$")
-    ax.set(xlabel="$N$")
-    ax.legend(frameon=False)
-
-
-def _draw_errors(ax: Any, study: Study) -> None:
-    for (name, label), marker in zip(PRIORS.items(), "os^", strict=True):
-        ax.errorbar(study["N"], study[name], study[f"{name}_error"], fmt=marker, ms=4, label=label)
-    ax.loglog(study["N"], study["fixed_theory"], "-", color="0.6", zorder=0, label="theory, fixed and best")
-    ax.loglog(study["N"], study["best_theory"], "-", color="0.6", zorder=0)
-    ax.set(xlabel="$N$", ylabel=r"error $\Delta I$")
-    ax.legend(frameon=False, fontsize="small")
-
-
-def _draw_stiffness(ax: Any, study: Study) -> None:
-    ax.loglog(study["N"], study["running_stiffness"], "o-", label="running")
-    ax.loglog(study["N"], study["evidence_stiffness"], "^-", label="by evidence")
-    ax.set(xlabel="$N$", ylabel="stiffness $l_N$ (geometric mean)")
-    ax.legend(frameon=False)

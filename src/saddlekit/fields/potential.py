@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from saddlekit import progress
 from saddlekit.fields import inputs
 from saddlekit.fields.study import Study
 from saddlekit.numeric.fields import potential, transfer
+from saddlekit.results.plots import figure
 
 
 def potential_flow(couplings: Sequence[float] = (0.1, 1, 4, 10)) -> Study:
@@ -34,20 +34,18 @@ def potential_flow(couplings: Sequence[float] = (0.1, 1, 4, 10)) -> Study:
     return study
 
 
-def _draw_energy(ax: Any, study: Study) -> None:
+def _draw_energy(ax: figure.Axes, study: Study) -> None:
     g = np.geomspace(study["g"][0], study["g"][-1], 25)
     ax.plot(g, [transfer.ground_state(value)[0] for value in g], label="exact")
     ax.plot(study["g"], study["energy_lpa"], "o", label="local potential flow")
     ax.plot(g, np.full(len(g), 0.5), "--", label="one loop")
     ax.set(xscale="log", xlabel="coupling $g$", ylabel=r"free energy $e$ per $\xi$")
-    ax.legend(frameon=False)
 
 
-def _draw_potential(ax: Any, study: Study) -> None:
+def _draw_potential(ax: figure.Axes, study: Study) -> None:
     g = float(study["g"][-1])
     flow = potential.flow(g)
     near = abs(flow.field - flow.mean) < 2 * np.sqrt(g) + g / 4
     for i in (0, 14, 16, 18, 28):
         ax.plot(flow.field[near], flow.potentials[i, near], label=f"$s$ = {potential.SCALES[i]:.3g}")
     ax.set(xlabel="field $f$", ylabel=f"potential $U$ at $g$ = {g:g}", ylim=(-0.05, 1.8))
-    ax.legend(frameon=False, fontsize="small", ncols=2)

@@ -11,10 +11,11 @@ from saddlekit.errors import InputError, NoAnswer
 from saddlekit.fields import inputs
 from saddlekit.fields.digits import to_within
 from saddlekit.fields.fit import FLOW, Fit, Row
+from saddlekit.fields.inputs import Points, Values
 from saddlekit.numeric.fields import regression
 from saddlekit.numeric.fields.chain import Data
-from saddlekit.numeric.fields.tape import Array
-from saddlekit.results.plots.figure import COLOURS
+from saddlekit.numeric.fields.tape import Array, Indices
+from saddlekit.results.plots import figure
 from saddlekit.results.table import Table, numeral
 
 MOST_DRAWN = 20_000  # data points in a plot
@@ -22,7 +23,11 @@ POLYNOMIALS = {1: "a constant", 2: "a straight line", 3: "a parabola"}
 
 
 def regress(
-    x: Any, y: Any, order: int | None = None, stiffness: float | str | None = None, noise: float | None = None
+    x: Points,
+    y: Points,
+    order: int | None = None,
+    stiffness: float | str | None = None,
+    noise: float | None = None,
 ) -> RegressionFit:
     """Fit y = phi(x) + noise, under the prior exp(-(stiffness/2) * integral of (phi^(order))^2).
 
@@ -86,6 +91,7 @@ class RegressionFit(Fit):
         self.order, self.stiffness, self.noise = field.chain.k, field.stiffness, field.noise
         self.log_evidence = -float(regression.effective_action(field.chain, field.noise))
         self.correlation_length = field.correlation_length
+        self._ends = self._data.x[[0, -1]]
         self.notes = ["x is measured in days."] if axis.dated else []
         if field.bound and "stiffness" not in chosen:
             self.notes.append("The search ended on a bound: at this stiffness the data do not fix the noise.")
@@ -95,12 +101,6 @@ class RegressionFit(Fit):
             self.notes.append(f"The search ended on a bound: the curve is {POLYNOMIALS[self.order]}.")
         if "noise" in chosen and self.noise < 2 * regression.QUIETEST * spread:
             self.notes.append("The data show no noise, so the noise is the least that rounding allows.")
-
-    @property
-    def interval(self) -> tuple[Any, Any]:
-        """The range of the data. The posterior does not depend on it."""
-        low, high = self.axis.native(self._data.x[[0, -1]])
-        return low, high
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -117,36 +117,43 @@ class RegressionFit(Fit):
     def _predicts_left_out(self) -> bool:
         return regression.distinct(self._data.x, self.order + 1) > self.order
 
-    def _at(self, x: Array) -> tuple[Any, Any]:
-        low, high = self._data.x[[0, -1]]
+    def _at(self, x: Array) -> tuple[Array, Array]:
+        low, high = self._ends
         if x.size and max(low - x.min(), x.max() - high) > 1e12 * self._data.span:
             raise InputError("x is more than 1e12 times the data's range away from them")
-        mean, variance = self._field.at(x.ravel())
+        return self._field.at(x.ravel())
+
+    def _moments(self, x: Points) -> tuple[Values, Values]:
+        mean, variance = self._at(x := self.axis.read(x))
         return inputs.shaped(mean, x), inputs.shaped(variance, x)
 
-    def mean(self, x: Any) -> Any:
+    def mean(self, x: Points) -> Values:
         """The posterior mean of the curve."""
         x = self.axis.read(x)
-        return self._field.chain.fitted() if np.array_equal(x, self._data.x) else self._at(x)[0]
+        return (
+            self._field.chain.fitted()
+            if np.array_equal(x, self._data.x)
+            else inputs.shaped(self._at(x)[0], x)
+        )
 
-    def variance(self, x: Any) -> Any:
+    def variance(self, x: Points) -> Values:
         """The posterior variance of the curve. A new y has noise^2 more."""
-        return self._at(self.axis.read(x))[1]
+        return self._moments(x)[1]
 
-    def band(self, x: Any, level: float = 0.95) -> tuple[Any, Any]:
+    def band(self, x: Points, level: float = 0.95) -> tuple[Values, Values]:
         """The pointwise credible interval of the curve."""
-        mean, variance = self._at(self.axis.read(x))
+        mean, variance = self._moments(x)
         half = inputs.normal_quantile(level) * variance**0.5
         return mean - half, mean + half
 
-    def predictive(self, x: Any) -> Any:
+    def predictive(self, x: Points) -> Any:
         """The distribution of a new y, as a frozen `scipy.stats.norm`."""
         from scipy.stats import norm
 
-        mean, variance = self._at(self.axis.read(x))
+        mean, variance = self._moments(x)
         return norm(mean, (variance + self.noise**2) ** 0.5)
 
-    def _partial(self, kept: Any, following: int) -> tuple[float, ...]:
+    def _partial(self, kept: Indices, following: int) -> tuple[float, ...]:
         x, y, k = self._data.x, self._data.y, self.order
         if regression.distinct(x[kept], k + 1) <= k:
             return (nan,) * len(FLOW)
@@ -164,11 +171,11 @@ class RegressionFit(Fit):
             nan if best.bound else best.stiffness,
         )
 
-    def _summary(self) -> Table:
+    def table(self) -> Table:
         def setting(name: str, value: float) -> Row:
             return name, numeral(value, 4 if name in self.chosen else 15), self._origin(name, "the evidence")
 
-        low, high = self.axis.cells(self._data.x[[0, -1]])
+        low, high = self.axis.cells(self._ends)
         # A running stiffness is not at the evidence's peak, so its last digits matter to first order.
         resolution = 1e-2 if self._running else max(1e-4, 1e-6 * self.size)
         rows: list[Row] = [
@@ -193,7 +200,7 @@ class RegressionFit(Fit):
 
     def _grid(self) -> Array:
         count = int(np.clip(4 * self.degrees_of_freedom, 200, 5000))
-        return self.axis.grid(self._data.x[0], self._data.x[-1], count)
+        return self.axis.grid(self._ends[0], self._ends[1], count)
 
     def _curve(self, x: Array) -> Table:
         mean, variance = self._at(x)
@@ -206,7 +213,7 @@ class RegressionFit(Fit):
             rows.append((cell, centre, numeral(s, 4), low, high, numeral(t, 4)))
         return Table(("x", "mean", "sd", "low", "high", "predictive_sd"), rows)
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: figure.Axes | None, **options: object) -> figure.Axes:
         ax, grid = self._axes(ax, self.response), self._grid()
         if self._points is not None and len(self._points):
             low, high = min(grid[0], self._points.min()), max(grid[-1], self._points.max())
@@ -215,9 +222,11 @@ class RegressionFit(Fit):
         (mean, variance), x = self._at(grid), self.axis.native(grid)
         for extra, alpha, label in ((self.noise**2, 0.12, "a new value, 95%"), (0, 0.3, "the curve, 95%")):
             half = z * np.sqrt(variance + extra)
-            ax.fill_between(x, mean - half, mean + half, color=COLOURS[0], alpha=alpha, lw=0, label=label)
+            ax.fill_between(
+                x, mean - half, mean + half, color=figure.COLOURS[0], alpha=alpha, lw=0, label=label
+            )
         size = float(np.clip(70 / self.size**0.5, 1.5, 6))
         ax.plot(self.axis.native(self._data.x[shown]), self._data.y[shown], ".", color="0.3", ms=size, mew=0)
-        ax.plot(x, mean, color=COLOURS[0], lw=1.5 if len(x) < 500 else 0.7, label="posterior mean")
+        ax.plot(x, mean, color=figure.COLOURS[0], lw=1.5 if len(x) < 500 else 0.7, label="posterior mean")
         ax.legend(frameon=False, fontsize="small", reverse=True)
         return ax

@@ -7,15 +7,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from saddlekit.errors import InputError, suggestion
 from saddlekit.fields.digits import to_within
 from saddlekit.numeric.fields.tape import Array
 from saddlekit.results.base import Result
-from saddlekit.results.plots.figure import new_figure
+from saddlekit.results.plots import figure
 from saddlekit.results.table import Cell, Table, numeral
 
-Panel = Callable[[Any, "Study"], None]
+Panel = Callable[["figure.Axes", "Study"], object]
 
 
 @dataclass(repr=False, eq=False)
@@ -28,7 +29,7 @@ class Study(Result):
     values: dict[str, Array] = field(default_factory=dict)
     cells: dict[str, Sequence[Cell]] = field(default_factory=dict)
 
-    def add(self, name: str, values: Any, digits: int = 6, *, resolution: float | None = None) -> None:
+    def add(self, name: str, values: ArrayLike, digits: int = 6, *, resolution: float | None = None) -> None:
         self.values[name] = np.asarray(values, dtype=float)
         self.cells[name] = [
             None if np.isnan(v) else to_within(v, resolution, 10) if resolution else numeral(v, digits)
@@ -52,12 +53,27 @@ class Study(Result):
     def to_dict(self) -> dict[str, Any]:
         return {"title": self.title, "points": records(self.table()), "notes": list(self.notes)}
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: figure.Axes | None, **options: object) -> figure.Axes:
         """Every panel on a new figure, or the first on the given axes."""
-        axes = [ax] if ax is not None else new_figure(1, len(self.panels))[1]
+        axes = [ax] if ax is not None else figure.new_figure(1, len(self.panels))[1]
         for axis, panel in zip(axes, self.panels, strict=False):
             panel(axis, self)
+            if axis.get_legend_handles_labels()[1]:
+                axis.legend(frameon=False, fontsize="small")
         return axes[0]
+
+
+def lines(columns: dict[str, tuple[str, str]], ylabel: str, yscale: str = "log") -> Panel:
+    """A panel of columns against N, each with its format and label, and with bars if it has errors."""
+
+    def panel(ax: figure.Axes, study: Study) -> None:
+        for name, (style, label) in columns.items():
+            ax.errorbar(
+                study["N"], study[name], study.values.get(f"{name}_error"), fmt=style, ms=4, label=label
+            )
+        ax.set(xscale="log", yscale=yscale, xlabel="$N$", ylabel=ylabel)
+
+    return panel
 
 
 def records(table: Table) -> list[dict[str, Cell]]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import saddlekit
 from saddlekit import files
 from saddlekit.errors import InputError, SaddlekitError
-from saddlekit.paper.report import Section, write_report
+from saddlekit.paper.report import Section
 from saddlekit.progress import track
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
@@ -65,7 +65,10 @@ def regenerate(folder: files.Place, model: Model | files.Place | None = None) ->
     built_in = saddlekit.load("linear_regression")
     chosen = chosen or built_in
     reports = Reports({TITLE: folder / "index.html", fields.TITLE: folder / "fields.html"}, [])
-    theory, onward, back = Section(folder), Section(folder), Section(folder)
+    theory, second = Section(folder), Section(folder)
+    if model is not None:
+        theory.text("The proofs and simulations concern the built-in models, and are left out here.")
+    theory.link(f"Second report: {fields.TITLE}", "fields.html")
     regression.introduction(theory, chosen, chosen.spec == built_in.spec)
     for write in track([*regression.PARTS, *singularity.PARTS], "theory"):
         try:
@@ -73,14 +76,13 @@ def regenerate(folder: files.Place, model: Model | files.Place | None = None) ->
         except SaddlekitError as error:  # an edited model may lack what the paper's has
             reports.missing.append(f"no answer on the {write.__name__.replace('_', ' ')}: {error}")
             theory.table(Table([], [], notes=reports.missing[-1:]))
-    checks = (verdicts, finite_size, microcanonical) if model is None else ()
-    sections = [module.section(folder) for module in track(checks, "checks")]
-    if not checks:
-        onward.text("The proofs and simulations concern the built-in models, and are left out here.")
-    onward.link(f"Second report: {fields.TITLE}", "fields.html")
-    back.link(f"First report: {TITLE}", "index.html")
-    write_report(reports.pages[fields.TITLE], fields.TITLE, [back, *fields.sections(folder)])
-    write_report(reports.pages[TITLE], TITLE, [onward, theory, *sections])
+    for check in track((verdicts, finite_size, microcanonical) if model is None else (), "checks"):
+        check.section(theory)
+    second.link(f"First report: {TITLE}", "index.html")
+    for part in fields.PARTS:
+        part(second)
+    second.write(reports.pages[fields.TITLE], fields.TITLE)
+    theory.write(reports.pages[TITLE], TITLE)
     return reports
 
 
@@ -93,7 +95,7 @@ def _writable(place: files.Place) -> Path:
     return folder
 
 
-def _checked(given: Any) -> Model:
+def _checked(given: Model | files.Place) -> Model:
     model = given if isinstance(given, saddlekit.Model) else saddlekit.load(given)
     spec = model.spec
     if absent := [name for name in NEEDED if name not in (*spec.parameters, *spec.quantities)]:

@@ -2,31 +2,21 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 
 from saddlekit import fields
 from saddlekit.fields.digits import to_within
-from saddlekit.fields.fit import Fit
 from saddlekit.fields.study import Study
 from saddlekit.numeric.fields import learning
 from saddlekit.paper.report import Section
+from saddlekit.results.base import Result
 from saddlekit.results.table import Table, numeral
 
 TITLE = "Bayesian field theories and their renormalisation group"
 NOISE = 0.3
 
 
-def sections(folder: Path) -> list[Section]:
-    parts = (_actions, _data, _learning, _energy, _running, _flow)
-    written = [Section(folder) for _ in parts]
-    for write, section in zip(parts, written, strict=True):
-        write(section)
-    return written
-
-
-def _show(section: Section, name: str, result: Study | Fit, caption: str) -> None:
+def _show(section: Section, name: str, result: Result, caption: str) -> None:
     section.figure(f"fields_{name}", result.draw(None).figure, caption, result.data())
 
 
@@ -164,3 +154,6 @@ def _flow(section: Section) -> None:
         evidences = fields.density(x, (0, 1), order=1, stiffness=stiffness, cells=400).evidences()
         rows.append([numeral(stiffness), *(to_within(value, 1e-3) for value in evidences.values())])
     section.table(Table(("stiffness", "one loop", "local potential", "exact"), rows, "ln E, on 400 cells"))
+
+
+PARTS = (_actions, _data, _learning, _energy, _running, _flow)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -14,14 +14,14 @@ NOT_BORNE_OUT = "These values do not bear out the finding for the paper's model,
 SYMBOLS = {"free_energy": "f", "energy": "u", "entropy": "s", "heat_capacity": "C", "mse": "MSE"}
 
 
-def finding(part: Section, holds: Any, text: str) -> None:
+def finding(part: Section, holds: bool | np.bool_, text: str) -> None:
     part.text(text if holds else NOT_BORNE_OUT)
 
 
-def cells(*values: Any, digits: int = 10) -> list[Cell]:
+def cells(*values: SupportsFloat | str, digits: int = 10) -> list[Cell]:
     """Computed values, blank where there is no answer."""
     return [decimal(float(value), digits) if np.isfinite(float(value)) else None for value in values]
 
 
-def given(*values: Any) -> list[Numeral]:
+def given(*values: SupportsFloat | str) -> list[Numeral]:
     return [numeral(float(value), 15) for value in values]

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 import saddlekit
 from saddlekit.numeric.simulation import sampling, statistics
@@ -28,8 +27,7 @@ FITTED_SIZES = np.array([4, 8, 16, 32, 64])
 TINY_NOISE = 1e-12
 
 
-def section(folder: Path) -> Section:
-    part = Section(folder)
+def section(part: Section) -> None:
     part.heading("Finite size")
     _agreement(part)
     part.heading("How a finite N rounds the singularity", 3)
@@ -53,7 +51,6 @@ def section(folder: Path) -> Section:
     )
     data = Table(["quantity", "N", "M", "mean", "error"], rows + width_rows)
     part.figure("finite_size", drawing, caption, data)
-    return part
 
 
 def _agreement(part: Section, size: int = 100, samples: int = 100) -> None:
@@ -76,7 +73,7 @@ def _agreement(part: Section, size: int = 100, samples: int = 100) -> None:
     part.table(Table(["case", "quantity", "mean", "error", "theory", "deviation"], rows))
 
 
-def _energies(sizes: Any, rows: Any, noise: Any, samples: int) -> np.ndarray:
+def _energies(sizes: ArrayLike, rows: ArrayLike, noise: float, samples: int) -> np.ndarray:
     """The means and errors of the energy, for matched noise."""
     table = zip(*(column.tolist() for column in np.broadcast_arrays(sizes, rows, noise)), strict=True)
     experiments = [Regression(n, m, ((sigma, sigma, 1.0),)) for n, m, sigma in table]
@@ -84,11 +81,11 @@ def _energies(sizes: Any, rows: Any, noise: Any, samples: int) -> np.ndarray:
     return np.array(summaries)[:, :, 0, QUANTITIES.index("energy")].T
 
 
-def _rows(name: str, *columns: Any) -> list[list[Cell]]:
+def _rows(name: str, *columns: ArrayLike) -> list[list[Cell]]:
     return [[name, *map(numeral, row)] for row in zip(*np.broadcast_arrays(*columns), strict=True)]
 
 
-def _collapse(ax: Any, samples: int = 100) -> list[list[Cell]]:
+def _collapse(ax: Axes, samples: int = 100) -> list[list[Cell]]:
     large, excess = 1000, np.linspace(-8, 8, 161)
     theory = saddlekit.load("linear_regression").sweep(
         "alpha", 1 + excess / large, sigma=SCALED_NOISE / large
@@ -104,7 +101,7 @@ def _collapse(ax: Any, samples: int = 100) -> list[list[Cell]]:
     return rows
 
 
-def _widths(ax: Any, samples: int = 900) -> tuple[list[list[Cell]], list[tuple[float, float]]]:
+def _widths(ax: Axes, samples: int = 900) -> tuple[list[list[Cell]], list[tuple[float, float]]]:
     """The rows of data, and each width's exponent with its error."""
     sizes, rows, exponents = FITTED_SIZES, [], []
     for name, missing, noise, colour in (("t", 1, 0.0, COLOURS[3]), ("σ", 0, TINY_NOISE, COLOURS[4])):

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 import saddlekit
 from saddlekit.errors import NoAnswer
@@ -23,8 +21,7 @@ BETAS = (0.05, 0.1, 0.2, 0.5, 1, 2)
 LEAST_RESIDUAL = 1e-12  # mean square, in the scan of noiseless data
 
 
-def section(folder: Path) -> Section:
-    part = Section(folder)
+def section(part: Section) -> None:
     drawing, (left, middle, right) = new_figure(1, 3)
     rows, nearest, lowest = _sample_size_entropy(left)
     state_rows, worst, tolerance = _density_of_states(middle, right)
@@ -76,16 +73,15 @@ def section(folder: Path) -> Section:
         "log-concave. A sparse or binary prior can have a true first-order transition, as sparse_regression "
         "and teacher_perceptron do."
     )
-    return part
 
 
-def _require(holds: Any, finding: str) -> None:
+def _require(holds: bool | np.bool_, finding: str) -> None:
     """The prose states findings, so it must not be written if the numbers stop bearing them out."""
     if not holds:
         raise NoAnswer(f"the microcanonical section could not confirm that {finding}")
 
 
-def _sample_size_entropy(ax: Any) -> tuple[list[list[Cell]], float, float]:
+def _sample_size_entropy(ax: Axes) -> tuple[list[list[Cell]], float, float]:
     """The rows of data, the least 1 − α, and the energy there."""
     gaps = np.concatenate([np.linspace(0.99, 0.2, 20), np.geomspace(0.15, 1e-4, 20)])
     curve = saddlekit.load("linear_regression").sweep("alpha", 1 - gaps, sigma=0)
@@ -102,7 +98,7 @@ def _sample_size_entropy(ax: Any) -> tuple[list[list[Cell]], float, float]:
     return rows, gaps[-1], u[-1]
 
 
-def _density_of_states(entropy_ax: Any, slope_ax: Any) -> tuple[list[list[Cell]], float, float]:
+def _density_of_states(entropy_ax: Axes, slope_ax: Axes) -> tuple[list[list[Cell]], float, float]:
     """The rows of data, the largest deviation, and the tolerance for it."""
     model, betas = saddlekit.load("tempered_regression"), np.geomspace(BETAS[0], BETAS[-1], 40)
     run = {"size": SIZES, "samples": SAMPLES, "seed": SEED, "checkpoint": False, "workers": 1}

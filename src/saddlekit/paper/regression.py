@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
+from matplotlib.axes import Axes
 
 from saddlekit.model import Model
 from saddlekit.paper.findings import SYMBOLS, cells, finding, given
@@ -127,7 +128,7 @@ def _iterated(model: Model) -> list[Curve]:
     formulas, others = model.derive(sigma=0), [k for k in model.spec.parameters if k != "alpha"]
     inputs = [sp.Symbol(name) for name in ("alpha", *others, *model.spec.order)]
     quantities = sp.lambdify(inputs, [formulas[name] for name in PLOTTED], [np], dummify=True)
-    readings: dict[float, list[Any]] = {stop: [] for stop in STOPS}
+    readings: dict[float, list[list[float]]] = {stop: [] for stop in STOPS}
     for i in np.flatnonzero(~settles):
         path = model.iterate(alpha=alphas[i], **options).trajectory
         with np.errstate(all="ignore"):
@@ -148,12 +149,12 @@ def _converged(model: Model) -> list[Curve]:
     return [Curve("converged", k, alphas, {name: v[name] for name in PLOTTED}) for k, v in sweeps.items()]
 
 
-def _draw(above: Any, below: Any, name: str, iterated: list[Curve], converged: list[Curve]) -> None:
+def _draw(above: Axes, below: Axes, name: str, iterated: list[Curve], converged: list[Curve]) -> None:
     for curve, marker, colour in zip(iterated, "o+x", ("black", *COLOURS), strict=False):
         above.plot(1 / curve.alpha, curve.values[name], marker, color=colour, ms=4, label=curve.method)
     for curve, colour in zip(converged, ("black", *COLOURS), strict=False):
         style = {"zorder": 3, "linestyle": (0, (3, 2))} if curve.sigma == 0 else {}
-        below.plot(1 / curve.alpha, curve.values[name], color=colour, label=f"σ = {curve.sigma:g}", **style)
+        below.plot(1 / curve.alpha, curve.values[name], c=colour, label=f"σ = {curve.sigma}")[0].set(**style)
     for ax in (above, below):
         ax.set(xlabel="1/α", ylabel=SYMBOLS[name], xlim=(0, 3.1), xticks=range(4))
 

@@ -5,16 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from latex2mathml.converter import convert
+from matplotlib.figure import Figure
 
 from saddlekit import files
 from saddlekit.results.plots import figure
 from saddlekit.results.table import Table
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
@@ -27,7 +24,7 @@ math[display="block"] { overflow-x: auto; padding: .4rem 0; }
 
 @dataclass
 class Section:
-    """A part of a report. Its prose is the project's own, with mathematics between dollar signs."""
+    """A report, or a part of one. Its prose is the project's own, with mathematics between dollar signs."""
 
     folder: Path
     parts: list[str] = field(default_factory=list)
@@ -56,14 +53,10 @@ class Section:
             f'<figcaption>{_prose(caption)} <a href="{name}.csv">Data</a></figcaption></figure>'
         )
 
-
-def write_report(path: Path, title: str, sections: list[Section]) -> None:
-    body = "\n".join(part for section in sections for part in section.parts)
-    files.write(
-        path,
-        f'<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><title>{escape(title)}</title>'
-        f"<style>{STYLE}</style></head>\n<body><h1>{escape(title)}</h1>\n{body}\n</body></html>\n",
-    )
+    def write(self, path: Path, title: str) -> None:
+        head = f'<head><meta charset="utf-8"><title>{escape(title)}</title><style>{STYLE}</style></head>'
+        body = "\n".join([f"<h1>{escape(title)}</h1>", *self.parts])
+        files.write(path, f'<!doctype html>\n<html lang="en">{head}\n<body>{body}\n</body></html>\n')
 
 
 def _prose(text: str) -> str:

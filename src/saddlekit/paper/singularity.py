@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -61,8 +60,7 @@ def collapse(part: Section, model: Model) -> None:
     for i, sigma in enumerate(COLLAPSED):
         alphas = [1 + k * Fraction(sigma) for k in x.tolist()]
         curves[sigma] = np.array(model.sweep("alpha", alphas, sigma=sigma)["mse"], float) / float(sigma)
-        style = {"markersize": 12 - 2.4 * i, "markerfacecolor": "none", "label": f"σ = {sigma}"}
-        ax.plot(x, curves[sigma], "o", **style)
+        ax.plot(x, curves[sigma], "o", markersize=12 - 2.4 * i, markerfacecolor="none", label=f"σ = {sigma}")
     fine = np.linspace(-6, 6, 97)
     smooth = model.sweep("alpha", [1 + Fraction(k) / 10**4 for k in fine], sigma=1e-4)["mse"] * 1e4
     ax.plot(fine, smooth, color="black", linewidth=0.8, zorder=0)
@@ -121,7 +119,7 @@ def branch_points(part: Section, model: Model) -> None:
     unknown, polynomial = _reduced(model)
     discriminant = sp.discriminant(polynomial, unknown)
 
-    def roots(noise: Any) -> list[complex]:
+    def roots(noise: str | float) -> list[complex]:
         simple = sp.Poly(discriminant.xreplace({sigma: sp.Rational(str(noise))}), alpha).sqf_part()
         return sorted(map(complex, simple.nroots(30, 500)), key=lambda root: -root.imag)
 
@@ -152,7 +150,7 @@ def branch_points(part: Section, model: Model) -> None:
     part.table(Table(["σ", "Re α", "± Im α"], rows))
 
 
-def _reduced(model: Model) -> tuple[Any, Any]:
+def _reduced(model: Model) -> tuple[sp.Symbol, sp.Expr]:
     """The unknown and the polynomial that the stationarity equations reduce to."""
     chosen = setting(model.spec, {}, ["alpha", "sigma"])
     (unknown, residual), *others = model.problem(chosen.fixed).reduction.residuals.items()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 import sympy as sp
 
@@ -22,8 +20,8 @@ MISMATCHED = {"nishimori, any noise": "q == m", "concavity, any noise": "heat_ca
 ALPHA = sp.Rational(1, 2)
 
 
-def section(folder: Path) -> Section:
-    model, part = saddlekit.load("linear_regression"), Section(folder)
+def section(part: Section) -> None:
+    model = saddlekit.load("linear_regression")
     true = model.prove(only=model.spec.identities, examples=EXAMPLES)
     false = model.prove(claims=MISMATCHED, only=(), examples=10 * EXAMPLES)
     verdicts = Verdicts(model.spec.title, [*true, *false], true.seed)
@@ -35,10 +33,9 @@ def section(folder: Path) -> Section:
     )
     rows = [[v.name, v.statement, v.status, v.grounds] for v in verdicts]
     part.table(Table(["identity", "claim", "verdict", "grounds"], rows, notes=[verdicts.summary]))
-    files.write(folder / "verdicts.txt", f"{verdicts}\n")
+    files.write(part.folder / "verdicts.txt", f"{verdicts}\n")
     part.link("The steps of each proof, and both sides of each counterexample", "verdicts.txt")
     _separate_extremes(part, model, verdicts)
-    return part
 
 
 def _separate_extremes(part: Section, model: Model, verdicts: Verdicts) -> None:

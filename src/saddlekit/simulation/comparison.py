@@ -7,13 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import islice
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from saddlekit import files
-from saddlekit.errors import InputError, NoAnswer
+from saddlekit.errors import InputError, NoAnswer, whole
 from saddlekit.numeric.parallel import Workers, check_workers
 from saddlekit.numeric.simulation import sampling, statistics
 from saddlekit.numeric.simulation.checkpoint import Checkpoint
@@ -59,8 +58,8 @@ def simulate(
     declaration, places = Declaration(model.spec), Places.of(model, values, parameters)
     kind = MessagePassing if declaration.kind == "amp" else ENSEMBLES.get(str(ensemble), Canonical)
     sizes = _sizes(kind.default_size if size is None else size)
-    samples = _whole("samples", kind.default_samples if samples is None else samples, 2, MOST_SAMPLES)
-    seed = _whole("seed", seed, 0, 2**64 - 1)
+    samples = whole(kind.default_samples if samples is None else samples, "samples", 2, MOST_SAMPLES)
+    seed = whole(seed, "seed", 0, 2**64 - 1)
     check_workers(workers)
     if not isinstance(checkpoint, bool | str | os.PathLike):
         raise InputError(f"checkpoint must be a file name, True or False, not {checkpoint!r}")
@@ -115,25 +114,18 @@ def _study(
         if ensemble != "canonical":
             raise InputError("the microcanonical ensemble is simulated for regression models only")
         return MessagePassing(
-            declaration, workers, places, steps if steps is None else _whole("steps", steps, 1, MOST_STEPS)
+            declaration, workers, places, steps if steps is None else whole(steps, "steps", 1, MOST_STEPS)
         )
     if steps is not None:
         raise InputError("steps are for message passing; this model's posterior is computed exactly")
     return ENSEMBLES[ensemble](declaration, workers)
 
 
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if isinstance(value, bool) or not is_whole or not least <= int(value) <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r:.60}")
-    return int(value)
-
-
-def _sizes(size: Any) -> tuple[int, ...]:
+def _sizes(size: int | Iterable[int]) -> tuple[int, ...]:
     given = list(islice(size, MOST_SIZES + 1)) if np.iterable(size) and not isinstance(size, str) else [size]
     if not 1 <= len(given) <= MOST_SIZES:
         raise InputError(f"give from 1 to {MOST_SIZES} sizes")
-    return tuple(sorted({_whole("size", n, 1, MOST_SIZE) for n in given}))
+    return tuple(sorted({whole(n, "size", 1, MOST_SIZE) for n in given}))
 
 
 def _rows(declaration: Declaration, places: Places, sizes: Sequence[int]) -> np.ndarray:
@@ -188,10 +180,6 @@ def _extrapolate(found: Estimate, sizes: np.ndarray, usable: np.ndarray) -> np.n
         means = run.mean - np.nan_to_num(run.theory - found.theory[point, -1, name])
         kept = usable[point, :, name] & run.reliable
         series[point, name], error = statistics.extrapolate(sizes[kept], means[kept], run.error[kept])
-        limit = point, -1, name
-        found.mean[limit], found.error[limit], found.reliable[limit] = (
-            series[point, name, 0],
-            error,
-            error >= 0,
-        )
+        found.mean[point, -1, name], found.error[point, -1, name] = series[point, name, 0], error
+        found.reliable[point, -1, name] = error >= 0
     return series

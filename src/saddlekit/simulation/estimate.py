@@ -118,9 +118,7 @@ class Measurements:
     @property
     def rejected(self) -> list[str]:
         """The quantities that lie further from the theory than chance allows."""
-        return [
-            name for name, found in self.estimates.items() if np.any(abs(found.deviation) > self.tolerance)
-        ]
+        return [name for name in self.measured if np.any(abs(self[name].deviation) > self.tolerance)]
 
     @property
     def agrees(self) -> bool | None:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from saddlekit.composition.catalogue import as_channel, as_prior
 from saddlekit.composition.consistency import check
 from saddlekit.composition.scalar import Scalar
+from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.simulation import amp
 from saddlekit.simulation.declaration import Declaration
 from saddlekit.simulation.places import Places
@@ -25,7 +25,7 @@ class MessagePassing(Study):
     names = amp.QUANTITIES
     default_size, default_samples = 1000, 20
 
-    def __init__(self, declaration: Declaration, workers: Any, places: Places, steps: int | None) -> None:
+    def __init__(self, declaration: Declaration, workers: Workers, places: Places, steps: int | None) -> None:
         super().__init__(declaration, workers)
         with declaration.entry("prior") as table:
             self.prior = as_prior(table)

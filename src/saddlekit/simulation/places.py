@@ -12,11 +12,12 @@ import numpy as np
 import sympy as sp
 
 from saddlekit.errors import InputError
+from saddlekit.numeric.parallel import Workers
 from saddlekit.questions.grid import grid_of
 from saddlekit.questions.solving import check_range
 from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
-from saddlekit.symbolic.language.setting import exact_value, parameter_name, setting
+from saddlekit.symbolic.language.setting import Setting, exact_value, parameter_name, setting
 
 MOST_POINTS = 10_000
 
@@ -54,7 +55,7 @@ class Places:
         return places
 
     @cached_property
-    def _setting(self) -> Any:
+    def _setting(self) -> Setting:
         return setting(self.model.spec, dict(self.given), [self.over] if self.over else [])
 
     @property
@@ -77,7 +78,7 @@ class Places:
         return replace(self, given=tuple({**dict(self.given), name: values[0]}.items()))
 
     def solve(
-        self, expressions: Mapping[str, str], every: bool, workers: Any
+        self, expressions: Mapping[str, str], every: bool, workers: Workers
     ) -> tuple[np.ndarray, list[str]]:
         """The expressions by point, solution and name, padded with NaN; and why any solution is missing.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,10 +13,14 @@ from saddlekit.results.plots.columns import listed, panels
 from saddlekit.results.plots.figure import COLOURS, plain
 from saddlekit.simulation.estimate import Estimate, Measurements
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from numpy.typing import ArrayLike
+
 MOST_PANELS = 6
 
 
-def draw(result: Measurements, ax: Any, y: str | Sequence[str] | None = None) -> Any:
+def draw(result: Measurements, ax: Axes | None, y: str | Sequence[str] | None = None) -> Axes:
     """A panel for each quantity in `y`, or the first of them on the given axes."""
     names = listed(y)
     if ax is not None and len(names) > 1:
@@ -36,9 +40,7 @@ def draw(result: Measurements, ax: Any, y: str | Sequence[str] | None = None) ->
         else:
             _against_size(panel, result, result.measured[name][0], result.series[name][0])
         panel.set_ylabel(name)
-    entries: dict[str, Any] = {}
-    for panel in axes:
-        entries |= {label: handle for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)}
+    entries = {label: h for p in axes for h, label in zip(*p.get_legend_handles_labels(), strict=True)}
     if len(names) == 1:
         axes[0].legend(entries.values(), entries, frameon=False, fontsize="small")
     else:
@@ -46,33 +48,29 @@ def draw(result: Measurements, ax: Any, y: str | Sequence[str] | None = None) ->
     return axes[0]
 
 
-def points(ax: Any, x: Any, mean: Any, error: Any, colour: str, label: str | None, **style: Any) -> None:
-    style = {"fmt": "o", "markersize": 3.5, "elinewidth": 1, **style}
-    ax.errorbar(x, mean, error, color=colour, label=label, **style)
+def points(ax: Axes, x: ArrayLike, y: ArrayLike, error: ArrayLike, colour: str, label: str) -> None:
+    ax.errorbar(x, y, error, fmt="o", markersize=3.5, elinewidth=1, color=colour, label=label)
 
 
-def _estimates(ax: Any, x: np.ndarray, found: Estimate, colour: str, label: str) -> None:
+def _estimates(ax: Axes, x: np.ndarray, found: Estimate, colour: str, label: str) -> None:
     """Means that rare samples rule are hollow, and have no bar."""
     sound = found.reliable
     points(ax, x[sound], found.mean[sound], found.error[sound], colour, label)
     if (rare := ~sound & np.isfinite(found.mean)).any():
-        ax.plot(
-            x[rare], found.mean[rare], "o", markersize=3.5, color=colour, mfc="none", label="rare samples"
-        )
+        ax.plot(x[rare], found.mean[rare], "o", ms=3.5, color=colour, mfc="none", label="rare samples")
 
 
-def _against_parameter(ax: Any, result: Measurements, found: Estimate) -> None:
+def _against_parameter(ax: Axes, result: Measurements, found: Estimate) -> None:
     order = np.argsort(result.grid)
     x = result.grid[order]
     ax.plot(x, found.theory[order, -1], color="black", linewidth=1, label="theory")
     for (column, size), colour in zip(enumerate(result.sizes), cycle(COLOURS)):
         _estimates(ax, x, found[order, column], colour, f"N = {size}")
-    ax.set(
-        xlabel=plain(str(result.over)), xscale=_scale(x), yscale=_scale(found.mean[:, : len(result.sizes)])
-    )
+    means = found.mean[:, : len(result.sizes)]
+    ax.set(xlabel=plain(str(result.over)), xscale=_scale(x), yscale=_scale(means))
 
 
-def _against_step(ax: Any, result: Measurements) -> None:
+def _against_step(ax: Axes, result: Measurements) -> None:
     predicted = result.trajectory().theory
     steps = np.arange(len(predicted))
     ax.plot(steps, predicted, color="black", linewidth=1, label="state evolution")
@@ -81,10 +79,10 @@ def _against_step(ax: Any, result: Measurements) -> None:
     ax.set(xlabel="step", yscale=_scale(predicted))
     if ax.get_yscale() == "log":  # exact recovery would stretch the axis down to the rounding error
         ax.set_ylim(np.nanmin(predicted) / 3, np.nanmax(predicted) * 2)
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params(axis="x", integer=True)
 
 
-def _against_size(ax: Any, result: Measurements, found: Estimate, series: np.ndarray) -> None:
+def _against_size(ax: Axes, result: Measurements, found: Estimate, series: np.ndarray) -> None:
     count = len(result.sizes)
     x = 1 / np.array(result.sizes)
     if np.isfinite(found.theory[-1]):
@@ -93,7 +91,7 @@ def _against_size(ax: Any, result: Measurements, found: Estimate, series: np.nda
         ax.plot(x, found.theory[:count], "k_", markersize=12, label="theory at M/N")
     _estimates(ax, x, found[:count], COLOURS[0], "simulation")
     if count > 1 and np.isfinite(found.mean[-1]):
-        points(ax, 0, found.mean[-1], found.error[-1], COLOURS[1], "extrapolated", fmt="s")
+        points(ax, 0, found.mean[-1], found.error[-1], COLOURS[1], "extrapolated")
         fine = np.linspace(0, x.max())
         ax.plot(fine, np.polyval(series[::-1], fine), "--", color=COLOURS[1], linewidth=0.8)
     ax.set(xlabel="1/N", xlim=(-0.06 * x.max(), 1.1 * x.max()))

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from saddlekit.errors import InputError, NoAnswer
-from saddlekit.numeric.simulation import regression, states
+from saddlekit.numeric.parallel import Workers
+from saddlekit.numeric.simulation import states
+from saddlekit.numeric.simulation.regression import QUANTITIES, Regression
 from saddlekit.simulation.declaration import Declaration
 from saddlekit.simulation.estimate import with_error
 from saddlekit.simulation.places import Places
@@ -23,14 +24,14 @@ WINDOW = 4  # the singularity is felt within this many rows of M = N
 
 
 class Canonical(Study):
-    names: Sequence[str] = regression.QUANTITIES
+    names: Sequence[str] = QUANTITIES
 
-    def __init__(self, declaration: Declaration, workers: Any) -> None:
+    def __init__(self, declaration: Declaration, workers: Workers) -> None:
         super().__init__(declaration, workers)
         sigma = declaration.expression("assumed_noise")
         defaults = {"assumed_noise": sigma, "true_noise": sigma, "tempering": "1"}
         self.expressions = {key: declaration.expression(key, text) for key, text in defaults.items()}
-        self.laws = declaration.theory(regression.QUANTITIES)
+        self.laws = declaration.theory(QUANTITIES)
         self.points = cache(self._points)
 
     def _points(self, places: Places) -> np.ndarray:
@@ -45,8 +46,8 @@ class Canonical(Study):
                     )
         return np.stack(columns, axis=1)
 
-    def experiment(self, places: Places, points: Sequence[int], size: int, rows: int) -> Any:
-        return regression.Regression(size, rows, _tuples(self.points(places)[points]))
+    def experiment(self, places: Places, points: Sequence[int], size: int, rows: int) -> Regression:
+        return Regression(size, rows, _tuples(self.points(places)[points]))
 
     def theory(self, places: Places) -> np.ndarray:
         self.points(places)  # bad values are refused before anything is solved
@@ -88,7 +89,7 @@ class Microcanonical(Canonical):
     names = states.QUANTITIES
     default_size, default_samples = (50, 100, 200), 50  # the slope scatters too little to hide its 1/N
 
-    def __init__(self, declaration: Declaration, workers: Any) -> None:
+    def __init__(self, declaration: Declaration, workers: Workers) -> None:
         super().__init__(declaration, workers)
         if "loss" not in self.laws:
             raise InputError(
@@ -101,7 +102,7 @@ class Microcanonical(Canonical):
             laws["curvature"] = f"1/diff({loss}, {beta})"
         self.transform = cache(lambda places: self.solutions(places, laws)[:, 0])
 
-    def experiment(self, places: Places, points: Sequence[int], size: int, rows: int) -> Any:
+    def experiment(self, places: Places, points: Sequence[int], size: int, rows: int) -> Regression:
         table = np.column_stack([self.points(places)[:, :2], self.transform(places)[:, 0]])
         return states.States(size, rows, _tuples(table[points]))
 
@@ -123,5 +124,5 @@ class Microcanonical(Canonical):
         return replace(result, over="loss", grid=losses) if is_thermal else result
 
 
-def _tuples(table: np.ndarray) -> Any:
+def _tuples(table: np.ndarray) -> tuple[tuple[float, ...], ...]:
     return tuple(map(tuple, table.tolist()))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from saddlekit.results.base import Result
+from saddlekit.results.plots import figure
 from saddlekit.results.table import Cell, Table, numeral
 from saddlekit.simulation.estimate import THEORY_DIGITS, Estimate, Measurements
 from saddlekit.simulation.plot import draw
@@ -63,7 +64,7 @@ class Simulation(Measurements, Result):
         body = points[0] if self.over is None else {"points": points}
         return {**body, **run, "agrees": self.agrees, "notes": self.notes}
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: figure.Axes | None, **options: Any) -> figure.Axes:
         return draw(self, ax, **options)
 
     @property
@@ -103,15 +104,11 @@ class Simulation(Measurements, Result):
             return {name: entry(found[point, column]) for name, found in self.measured.items()}
 
         sizes = []
-        for column, size in enumerate(self.sizes):
-            sizes.append(
-                {"size": size, "rows": int(self.rows[point, column]), "estimates": estimates(column)}
-            )
+        for column, (size, rows) in enumerate(zip(self.sizes, self.rows[point].tolist(), strict=True)):
+            sizes.append({"size": size, "rows": rows, "estimates": estimates(column)})
             if self.paths is not None:
-                steps = range(self.paths.mean.shape[-1])
-                sizes[-1]["trajectory"] = [
-                    entry(self.paths[point, column, t], EVOLUTION_DIGITS) for t in steps
-                ]
+                path = self.paths[point, column]
+                sizes[-1]["trajectory"] = [entry(path[t], EVOLUTION_DIGITS) for t in range(len(path.mean))]
         values = {**self.values, **dict.fromkeys(self._swept, self.grid[point])}
         return {
             "values": {k: numeral(v, 15) for k, v in values.items()},

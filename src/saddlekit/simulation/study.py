@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.simulation.sampling import Experiment
 from saddlekit.simulation.declaration import Declaration
 from saddlekit.simulation.places import Places
@@ -19,7 +19,7 @@ class Study(ABC):
     default_size: int | Sequence[int] = 200
     default_samples = 200
 
-    def __init__(self, declaration: Declaration, workers: Any) -> None:
+    def __init__(self, declaration: Declaration, workers: Workers) -> None:
         self.declaration, self.workers = declaration, workers
         self.remarks: list[str] = []
 
@@ -46,9 +46,8 @@ class Study(ABC):
     def solutions(self, places: Places, expressions: Mapping[str, str], every: bool = False) -> np.ndarray:
         """By point, solution and expression."""
         table, reasons = places.solve(expressions, every, self.workers)
-        self.remarks += [
-            f"Where the theory is blank, the model has no solution: {why}" for why in reasons[:1]
-        ]
+        if reasons:
+            self.remarks.append(f"Where the theory is blank, the model has no solution: {reasons[0]}")
         return table
 
     def predicted(self, places: Places, expressions: Mapping[str, str], every: bool = False) -> np.ndarray:

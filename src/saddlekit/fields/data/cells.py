@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import warnings
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas
+from pandas import Series  # here indexed by line number
 from pandas.tseries.api import guess_datetime_format
 
 from saddlekit.errors import InputError
 
-Series = Any  # indexed by line number
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "-", "--", "–", "—", ".", "?"}
 MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 DATE = r"\d{4}-\d\d|\d+[-/.] ?\d+[-/.] ?\d+|.*\d:\d\d|(?=.*\d{2}).*" + f"(?i:{MONTHS})"

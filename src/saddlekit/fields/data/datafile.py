@@ -7,9 +7,9 @@ import io
 import re
 import unicodedata
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pandas
 
@@ -27,16 +27,16 @@ LARGEST = 2 * 1024**3  # bytes
 class Columns:
     """The complete rows of some columns. `columns[name]` is a pandas Series; they also unpack in order."""
 
-    series: dict[str, Any]
+    series: dict[str, pandas.Series]
     missing: int
     notes: list[str]
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> pandas.Series:
         if name not in self.series:
             raise InputError(f"no column {name!r} was read: {suggestion(name, self.series)}")
         return self.series[name]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[pandas.Series]:
         return iter(self.series.values())
 
     def __repr__(self) -> str:
@@ -77,12 +77,9 @@ def read(
         raise InputError(f"{path}: {error}") from None
     if len(lines := complete.index[~complete]):
         shown = ", ".join(map(str, lines[:5])) + ", …" * (len(lines) > 5)
-        rows = (
-            "1 row with a missing value was"
-            if len(lines) == 1
-            else f"{len(lines)} rows with missing values were"
-        )
-        notes.append(f"{rows} left out (line{'s' * (len(lines) > 1)} {shown}).")
+        one = f"1 row with a missing value was left out (line {shown})."
+        many = f"{len(lines)} rows with missing values were left out (lines {shown})."
+        notes.append(many if len(lines) > 1 else one)
     kept = (column[complete].reset_index(drop=True) for column in values)
     return Columns(dict(zip(map(str, names), kept, strict=True)), len(lines), notes)
 
@@ -168,7 +165,7 @@ def _position(name: str, row: list[str]) -> int:
     return matches[0]
 
 
-def _table(content: bytes, layout: _Layout, as_text: bool) -> Any:
+def _table(content: bytes, layout: _Layout, as_text: bool) -> pandas.DataFrame:
     """The rows that hold anything, indexed by their line in the file."""
     width, stream = len(layout.names), io.BytesIO(content.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
     for _ in range(layout.start):
@@ -210,7 +207,7 @@ def _table(content: bytes, layout: _Layout, as_text: bool) -> Any:
     return table
 
 
-def _refuse_totals(table: Any) -> None:
+def _refuse_totals(table: pandas.DataFrame) -> None:
     """A spreadsheet's last lines may sum up the rest, under a label in a column that is not being read."""
     for line, row in table.iloc[-3:].iterrows():
         for position, cell in row.items():

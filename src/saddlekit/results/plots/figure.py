@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from saddlekit import files
 from saddlekit.errors import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 FORMATS = ("png", "svg", "pdf")
@@ -17,7 +18,7 @@ FORMATS = ("png", "svg", "pdf")
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 
-def new_figure(rows: int = 1, columns: int = 1) -> tuple[Figure, list[Any]]:
+def new_figure(rows: int = 1, columns: int = 1) -> tuple[Figure, list[Axes]]:
     """A figure in the house style, and its axes row by row."""
     from matplotlib.figure import Figure
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import CodeType
 from typing import NamedTuple, Protocol
 
@@ -12,6 +12,9 @@ class Program(Protocol):
 
     size: int
     code: CodeType
+    quadratures: Mapping[
+        str, Callable[..., object]
+    ]  # that it calls; each takes the arithmetic and `enclosing` first
 
     def __hash__(self) -> int: ...
 

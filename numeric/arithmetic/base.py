@@ -6,7 +6,7 @@ Vectors have shape (size, batch) and matrices (batch, rows, columns). A failure 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from functools import cached_property, lru_cache, partial
@@ -15,7 +15,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..quadrature.adaptive import gauss
 from ..system import Program
 from .functions import FUNCTIONS, Form, Number
 from .running_error import Ball, ball_functions
@@ -35,7 +34,7 @@ class Arithmetic:
         return np.errstate(all="ignore")
 
     @cached_property
-    def functions(self) -> dict[str, Number]:
+    def functions(self) -> dict[str, Any]:
         import scipy  # its modules load on first use, and many models do without them
 
         libraries = {"np": np, "scipy": scipy}
@@ -46,8 +45,12 @@ class Arithmetic:
         }
 
     @cached_property
-    def enclosing_functions(self) -> dict[str, Number]:
+    def enclosing_functions(self) -> dict[str, Any]:
         return ball_functions(self.functions, self.ball)
+
+    def formula(self, text: str) -> Form:
+        """A function of x, from a table of this package."""
+        return eval(f"lambda x: {text}", dict(self.functions))
 
     def array(self, values: Iterable[Number]) -> Array:
         """A vector from fractions, floats, or the numbers of any arithmetic."""
@@ -97,7 +100,7 @@ class Arithmetic:
 
     def run(self, program: Program, inputs: Array) -> Array:
         evaluate = _load(self, program, False)
-        outputs = np.empty((program.size, inputs.shape[1]), self.dtype)
+        outputs: Array = np.empty((program.size, inputs.shape[1]), self.dtype)
         with self.active():
             for block in self.blocks(inputs.shape[1]):
                 for i, value in enumerate(self.attempt(evaluate, inputs[:, block], program.size)):
@@ -107,15 +110,17 @@ class Arithmetic:
     def enclose(self, program: Program, inputs: Array, radii: Array) -> tuple[Array, Array]:
         """The middle and radius of each output, for inputs within `radii`."""
         evaluate = _load(self, program, True)
-        middle, radius = np.empty((2, program.size, inputs.shape[1]), self.dtype)
+        balls: Array = np.empty((2, program.size, inputs.shape[1]), self.dtype)
         with self.active():
             for block in self.blocks(inputs.shape[1]):
-                balls = map(self.join, inputs[:, block], radii[:, block])
-                for i, value in enumerate(self.attempt(evaluate, balls, program.size)):
-                    middle[i, block], radius[i, block] = self.split(value)
-            return self.convert(middle), self.convert(radius)
+                given = map(self.join, inputs[:, block], radii[:, block])
+                for i, value in enumerate(self.attempt(evaluate, given, program.size)):
+                    balls[0, i, block], balls[1, i, block] = self.split(value)
+            return self.convert(balls[0]), self.convert(balls[1])
 
-    def attempt(self, evaluate: Form, inputs: Iterable[Number], size: int) -> Sequence[Number]:
+    def attempt(
+        self, evaluate: Callable[..., list[Number]], inputs: Iterable[Number], size: int
+    ) -> Sequence[Number]:
         return evaluate(*inputs)
 
     def solve_within(self, enclosing: bool, matrix: list[list[Number]], right: list[Number]) -> list[Number]:
@@ -149,13 +154,11 @@ FLOAT = Arithmetic()
 
 
 @lru_cache(maxsize=1024)
-def _load(arithmetic: Arithmetic, program: Program, enclosing: bool) -> Form:
+def _load(arithmetic: Arithmetic, program: Program, enclosing: bool) -> Callable[..., list[Number]]:
     with arithmetic.active():
         names = dict(arithmetic.enclosing_functions if enclosing else arithmetic.functions)
-    names |= {
-        "gauss": partial(gauss, arithmetic, enclosing),
-        "solve": partial(arithmetic.solve_within, enclosing),
-    }
+    names |= {name: partial(rule, arithmetic, enclosing) for name, rule in program.quadratures.items()}
+    names["solve"] = partial(arithmetic.solve_within, enclosing)
     exec(program.code, names)  # written from a graph of known operations; no text of the user's is in it
     return names["evaluate"]
 

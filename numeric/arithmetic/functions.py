@@ -11,9 +11,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum, IntEnum, StrEnum, auto
 from math import inf, pi
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-Number = Any  # a float, an array, or a number or ball of any arithmetic: they share no type
+if TYPE_CHECKING:
+    from flint import arb
+    from mpmath import mpf
+    from numpy.typing import NDArray
+
+Number: TypeAlias = "NDArray[Any] | arb | mpf"  # or a float or a ball, which have the same operators
 Form = Callable[..., Number]
 
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import cached_property, lru_cache
+from typing import Any
 
 import flint
 import mpmath
@@ -37,30 +38,43 @@ def to_mpf(x: Number) -> mpmath.mpf:
     return mpmath.mp.make_mpf(mpmath.libmp.from_man_exp(*map(int, x.mid().man_exp())))
 
 
+@elementwise
+def _logarithms(x: Number) -> float:
+    if 1e-300 < (size := abs(float(x))) < 1e300:
+        return math.log2(size)
+    if x == 0 or not (exact := arb(x).mid()).is_finite() or exact.is_zero():
+        return size if size else -math.inf
+    mantissa, exponent = exact.man_exp()
+    return math.log2(abs(int(mantissa))) + max(-1e300, min(1e300, int(exponent)))
+
+
 class Multiprecision(Arithmetic):
     dtype = object
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
-        self.converted, self.logarithms = elementwise(self.number), elementwise(self.logarithm)
+        self.converted = elementwise(self.number)
         with self.active():
             unit, floor = (self.number(mpmath.ldexp(1, -k)) for k in (bits, 10**18))
         self.ball = type("Ball", (Ball,), {"__slots__": (), "unit": unit, "floor": floor})
 
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        before, flint.ctx.prec = flint.ctx.prec, self.bits
+        try:
+            with mpmath.workprec(self.bits), np.errstate(all="ignore"):
+                yield
+        finally:
+            flint.ctx.prec = before
+
     def number(self, x: Number) -> Number:
         raise NotImplementedError
 
-    def logarithm(self, x: Number) -> float:
-        raise NotImplementedError
-
-    def scalar_functions(self) -> dict[str, Number]:
-        raise NotImplementedError
-
-    def scalar_solve(self, matrix: list[list[Number]], right: list[list[Number]]) -> list[list[Number]]:
+    def scalar_functions(self) -> dict[str, Any]:
         raise NotImplementedError
 
     @cached_property
-    def functions(self) -> dict[str, Number]:
+    def functions(self) -> dict[str, Any]:
         with self.active():
             given = self.scalar_functions()
         return {name: elementwise(given[name], f.arity) for name, f in FUNCTIONS.items()} | {
@@ -78,7 +92,7 @@ class Multiprecision(Arithmetic):
 
     def log2(self, array: Array) -> Array:
         with np.errstate(all="ignore"):
-            return np.asarray(self.logarithms(array), dtype=float)
+            return np.asarray(_logarithms(array), dtype=float)
 
     def blocks(self, count: int) -> Sequence[int | slice]:
         return range(count)
@@ -90,13 +104,14 @@ class Multiprecision(Arithmetic):
                 if matrix.shape[1] == 1:
                     result[i] = right[i] / matrix[i, 0, 0]
                 else:
-                    result[i] = self.scalar_solve(matrix[i].tolist(), right[i].tolist())
+                    a, b = arb_mat(matrix[i].tolist()), arb_mat(right[i].tolist())
+                    result[i] = a.solve(b, algorithm="approx").tolist()
             except (ZeroDivisionError, TypeError):
                 result[i] = math.nan
         return self.convert(result)
 
     def legendre(self, count: int) -> tuple[Array, Array]:
-        with flint.ctx.workprec(self.bits):
+        with self.active():
             half = [arb.legendre_p_root(count, k, weight=True) for k in range(count // 2)]
             nodes, weights = zip(*[(-x, w) for x, w in half], *half[::-1], strict=True)
         return self.array(nodes), self.array(weights)
@@ -105,15 +120,6 @@ class Multiprecision(Arithmetic):
 class Arb(Multiprecision):
     is_rigorous = True
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        before, flint.ctx.prec = flint.ctx.prec, self.bits
-        try:
-            with np.errstate(all="ignore"):
-                yield
-        finally:
-            flint.ctx.prec = before
-
     def number(self, x: Number) -> Number:
         if isinstance(x, arb):
             return x.mid()
@@ -121,20 +127,12 @@ class Arb(Multiprecision):
             return (arb(x.numerator) / x.denominator).mid()
         return arb(x)
 
-    def logarithm(self, x: Number) -> float:
-        if 1e-300 < (size := abs(float(x))) < 1e300:
-            return math.log2(size)
-        if x == 0 or not (x := arb(x).mid()).is_finite() or x.is_zero():
-            return size if size else -math.inf
-        mantissa, exponent = x.man_exp()
-        return math.log2(abs(int(mantissa))) + max(-1e300, min(1e300, int(exponent)))
-
-    def scalar_functions(self) -> dict[str, Number]:
+    def scalar_functions(self) -> dict[str, Any]:
         names = {"arb": arb, "erfc": _erfc, "root_two": arb(2).sqrt(), "root_pi": arb.const_sqrt_pi()}
         return {name: f.compiled(f.arb, names) for name, f in FUNCTIONS.items()} | {"pi": arb.pi()}
 
     @property
-    def enclosing_functions(self) -> dict[str, Number]:
+    def enclosing_functions(self) -> dict[str, Any]:
         return self.functions
 
     def join(self, middle: Array, radius: Array) -> Number:
@@ -142,9 +140,6 @@ class Arb(Multiprecision):
 
     def split(self, ball: Number) -> tuple[Number, Number]:
         return (ball, 0) if isinstance(ball, int | float) else (_middles(ball), _radii(ball))
-
-    def scalar_solve(self, matrix: list[list[Number]], right: list[list[Number]]) -> list[list[Number]]:
-        return arb_mat(matrix).solve(arb_mat(right), algorithm="approx").tolist()
 
 
 def _erfc(x: arb) -> arb:
@@ -159,44 +154,25 @@ _widened = elementwise(lambda middle, radius: middle + arb(0, radius), 2)
 
 
 class Mpmath(Multiprecision):
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        with mpmath.workprec(self.bits), np.errstate(all="ignore"):
-            yield
-
     def number(self, x: Number) -> Number:
         if isinstance(x, Fraction | int):
             return mpmath.mp.make_mpf(mpmath.libmp.from_rational(x.numerator, x.denominator, self.bits, "n"))
         return to_mpf(x)
 
-    def logarithm(self, x: Number) -> float:
-        _, mantissa, exponent, _ = to_mpf(x)._mpf_
-        if not mantissa:
-            return abs(float(x)) or -math.inf
-        return math.log2(int(mantissa)) + max(-1e300, min(1e300, int(exponent)))
-
-    def scalar_functions(self) -> dict[str, Number]:
+    def scalar_functions(self) -> dict[str, Any]:
         def real(function: Form) -> Form:
             return lambda *x: y if isinstance(y := function(*x), mpmath.mpf) else mpmath.nan
 
         forms = {name: real(f.compiled(f.mpmath, {"mpmath": mpmath})) for name, f in FUNCTIONS.items()}
         return forms | {"pi": +mpmath.pi}
 
-    def attempt(self, evaluate: Form, inputs: Iterable[Number], size: int) -> Sequence[Number]:
+    def attempt(
+        self, evaluate: Callable[..., list[Number]], inputs: Iterable[Number], size: int
+    ) -> Sequence[Number]:
         try:
             return evaluate(*inputs)
         except (ArithmeticError, ValueError):
             return [mpmath.nan] * size
-
-    def scalar_solve(self, matrix: list[list[Number]], right: list[list[Number]]) -> list[list[Number]]:
-        # mpmath calls a badly scaled matrix singular, so scale the rows and then the columns.
-        a = np.array(matrix, dtype=object)
-        rows = abs(a).max(axis=1, keepdims=True)
-        columns = abs(a / rows).max(axis=0)
-        inverse = np.array(
-            mpmath.inverse(mpmath.matrix((a / rows / columns).tolist())).tolist(), dtype=object
-        )
-        return (inverse @ (np.array(right, dtype=object) / rows) / columns[:, None]).tolist()
 
 
 KINDS = {"arb": Arb, "mpmath": Mpmath}

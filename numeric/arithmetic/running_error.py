@@ -6,7 +6,7 @@ Arb has rigorous balls of its own. Errors are counted in units of the last bit, 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -59,15 +59,13 @@ class Ball:
     __radd__, __rmul__ = __add__, __mul__
 
 
-def ball_functions(plain: Mapping[str, Number], kind: type[Ball]) -> dict[str, Number]:
+def ball_functions(plain: Mapping[str, Any], kind: type[Ball]) -> dict[str, Number]:
     """The functions in `plain`, on balls."""
     sqrt, log, step = (plain[name] for name in ("sqrt", "log", "step"))
 
     def lifted(record: Function) -> Form:
-        form, slope = (
-            plain[record.name],
-            eval(f"lambda f, {record.arguments}: {record.slope}", {"np": np, **plain}),
-        )
+        form = plain[record.name]
+        slope = eval(f"lambda f, {record.arguments}: {record.slope}", {"np": np, **plain})
         least = 4 if record.cancels else kind.floor
 
         def function(x: Ball, *more: Ball) -> Ball:

@@ -8,14 +8,12 @@ from ..system import Program
 from .base import FLOAT
 from .multiprecision import multiprecision
 
-BITS = (1024, 192)  # by the depth of the Gaussian averages; nested ones are too costly
+BITS, BITS_WITH_AVERAGES = 1024, 192
 
 
-def vanishes(program: Program, inputs: int, averages: int) -> bool:
-    if averages >= len(BITS):
-        return False
+def vanishes(program: Program, inputs: int, has_averages: bool) -> bool:
     points = np.random.default_rng(0).uniform(0.2, 0.9, (inputs, 2))
-    for arithmetic in (FLOAT, multiprecision("arb", BITS[averages])):
+    for arithmetic in (FLOAT, multiprecision("arb", BITS_WITH_AVERAGES if has_averages else BITS)):
         x = arithmetic.convert(points)
         with arithmetic.active():
             size, error = map(arithmetic.log2, arithmetic.enclose(program, x, 0 * x))

@@ -1,39 +1,40 @@
-"""The panels of a Gaussian average: a fixed frame, and edges that close in on each sharp feature."""
+"""The panels of an average: a fixed frame, and edges that close in on each sharp feature."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import lru_cache
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..arithmetic.functions import Feature
+from ..arithmetic.base import FLOAT, Arithmetic, Array
+from ..arithmetic.functions import Feature, Number
+from .measures import Measure
 
-if TYPE_CHECKING:
-    from ..arithmetic.base import Arithmetic, Array
-
-FRAME = np.array([-1, -0.6, -0.28, 0, 0.28, 0.6, 1])  # in units of the range that holds the normal's mass
+FRAME = np.array([-1, -0.6, -0.28, 0, 0.28, 0.6, 1])  # in units of the range that holds the mass
 # With these, a pole lies outside each panel's Bernstein ellipse of parameter 2.3.
 FIRST, GROWTH = 2.5, 4.0
 MOST_LEVELS = 200
+T = TypeVar("T")
 
 
-class Landmark(NamedTuple):
+class Landmark(NamedTuple, Generic[T]):
     """A feature at the zeros of a + b·z + c·z². The coefficients are expressions, nodes or numbers."""
 
     feature: Feature
-    a: Any
-    b: Any
-    c: Any
+    a: T
+    b: T
+    c: T
 
 
 class Panels(NamedTuple):
     row: Array
     left: Array
     right: Array
-    opens: Array  # the first panel of its row
-    closes: Array
+    opens: Array = np.empty(0)  # the measure goes on to its left, where there is no panel
+    closes: Array = np.empty(0)
 
     def refined(self, coarse: Array, short: Array) -> Panels:
         """The halves of the coarse panels, and a panel beyond each end that falls short."""
@@ -50,19 +51,30 @@ class Panels(NamedTuple):
         return Panels(*(part[order] for part in joined))
 
 
+@lru_cache(maxsize=256)
+def reach(measure: Measure, bits: float) -> float:
+    """The |z| beyond which at most 2^−bits of the mass lies."""
+    return float(FLOAT.formula(measure.reach)(bits * math.log(2)))
+
+
 def mesh(
-    arithmetic: Arithmetic, rows: int, landmarks: Sequence[tuple[Any, ...]], reaches_out: bool
+    arithmetic: Arithmetic,
+    measure: Measure,
+    rows: int,
+    landmarks: Sequence[Landmark[Number]],
+    reaches_out: bool,
 ) -> Panels:
     """`reaches_out` keeps the features that lie in the far tails, where they may still hold all the mass."""
-    extent = math.sqrt(1.4 * (arithmetic.bits + 8))
+    extent = reach(measure, arithmetic.bits + 9)
     edges = np.broadcast_to(extent * FRAME, (rows, len(FRAME)))
     exact = edges
     if features := [feature for mark in landmarks for feature in _features(arithmetic, *mark)]:
-        centres, width = np.empty((rows, len(features)), arithmetic.dtype), np.empty((rows, len(features)))
+        centres: Array = np.empty((rows, len(features)), arithmetic.dtype)
+        width = np.empty(centres.shape)
         for i, feature in enumerate(features):
             centres[:, i], width[:, i] = feature
         centre = arithmetic.floats(centres)
-        farthest = (38 if arithmetic.dtype is float else 1e6) if reaches_out else extent
+        farthest = reach(measure, 1040 if arithmetic.dtype is float else 1e12) if reaches_out else extent
         sharp = (width < 0.165 * extent) & (abs(centre) < farthest)
         if sharp.any():
             offsets, kept = _grading(centre, np.where(sharp, width, np.inf), extent)
@@ -75,11 +87,15 @@ def mesh(
         edges = arithmetic.convert(np.take_along_axis(exact, np.argsort(edges, kind="stable"), axis=1))
     else:
         edges = np.sort(edges)
+    low, high = measure.support
+    if low > -math.inf or high < math.inf:
+        edges = arithmetic.convert(np.clip(edges, low, high))
     row, column = np.nonzero(edges[:, 1:] != edges[:, :-1])
     left, right = edges[row, column], edges[row, column + 1]
     if not reaches_out:
-        return Panels(row, left, right, None, None)
-    return Panels(row, left, right, left == edges[row, 0], right == edges[row, -1])
+        return Panels(row, left, right)
+    opens, closes = left == edges[row, 0], right == edges[row, -1]
+    return Panels(row, left, right, opens & (left > low), closes & (right < high))
 
 
 def _grading(centre: Array, width: Array, extent: float) -> tuple[Array, Array]:
@@ -101,24 +117,24 @@ def _grading(centre: Array, width: Array, extent: float) -> tuple[Array, Array]:
     return offsets, kept
 
 
-def _features(arithmetic: Arithmetic, kind: str, a: Any, b: Any, c: Any) -> Iterator[tuple[Array, Array]]:
+def _features(
+    arithmetic: Arithmetic, kind: Feature, a: Number, b: Number, c: Number
+) -> Iterator[tuple[Array, Array]]:
     """The real and imaginary parts of the singularities that a landmark a + b·z + c·z² stands for."""
     # tanh has its poles at ±iπ/2. A real singularity is approached as closely as the precision resolves.
-    height = math.pi / 2 if kind == "turn" else 0
-    least = 2.0 ** -min(arithmetic.bits - 6, 390) if kind == "pole" else 0
+    height = math.pi / 2 if kind == Feature.TURN else 0
+    least = 2.0 ** -min(arithmetic.bits - 6, 390) if kind == Feature.POLE else 0
     tiny = arithmetic.ball.floor
     if isinstance(c, int) and c == 0:
         centre = -a / (b + tiny)
-        yield (
-            centre,
-            height / abs(arithmetic.floats(b + tiny)) + least * (1 + 64 * abs(arithmetic.floats(centre))),
-        )
+        width = height / abs(arithmetic.floats(b + tiny))
+        yield centre, width + least * (1 + 64 * abs(arithmetic.floats(centre)))
         return
     vertex = -b / (2 * c + tiny)
     depth = -(a + b * vertex / 2) / (c + tiny)
     root = np.sqrt(arithmetic.floats(depth) + 1j * np.divide(height, abs(arithmetic.floats(c + tiny))))
     real = root.real
-    if kind == "kink":
+    if kind == Feature.KINK:
         real = arithmetic.functions["sqrt"](arithmetic.convert(abs(depth)))
     for sign in (-1, 1):
         yield vertex + sign * real, abs(root.imag) + 64 * least * (abs(arithmetic.floats(vertex)) + root.real)

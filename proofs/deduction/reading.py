@@ -8,7 +8,8 @@ from operator import add, mul
 import sympy as sp
 from sympy import Expr
 
-from saddlekit.symbolic.calculus.averages import Mean, average, is_undefined, symbols_of
+from saddlekit.numeric.quadrature.measures import GAUSS
+from saddlekit.symbolic.calculus.averages import Mean, average, is_undefined, measure_of, symbols_of
 from saddlekit.symbolic.calculus.functions import H, LogCosh, Magnitude, Stable
 from saddlekit.symbolic.calculus.rational import HIGHEST_POWER, Polynomial, Ratio
 
@@ -29,7 +30,7 @@ RANGES = {sp.tanh: (-1, 1), H: (0, 1), sp.exp: (0, None)}  # open intervals
 
 def is_bound(expr: Expr) -> bool:
     """Does it vary with the variable of a Gaussian average?"""
-    return any(symbol.name.startswith("z:") for symbol in symbols_of(expr))
+    return any("z:" in symbol.name for symbol in symbols_of(expr))
 
 
 class Reading:
@@ -206,6 +207,8 @@ def _by_parts(product: Expr, x: Expr, variance: Expr) -> Expr | None:
 
     factors = [factor.as_base_exp() for factor in sp.Mul.make_args(product)]
     others = [base for base, _ in factors if base != x]
+    if measure_of(x) is not GAUSS:
+        return None
     if len(others) == len(factors) or not all(power.is_Integer and power > 0 for _, power in factors):
         return None
     if all(isinstance(g, sp.tanh | LogCosh) and linear_in(g.args[0]) for g in others):

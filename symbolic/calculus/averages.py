@@ -1,4 +1,4 @@
-"""Gaussian averages: their normal form and their derivatives."""
+"""Averages over a measure: their normal form and their derivatives."""
 
 from __future__ import annotations
 
@@ -11,14 +11,15 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.errors import InputError
+from saddlekit.numeric.quadrature.measures import GAUSS, MEASURES, Measure
 
-from .functions import RECORDS, Kinked, Spike, Step
+from .functions import RECORDS, Kinked, Spike, Step, applied
 
 MOST_TERMS = 400  # a product that expands to more stays whole
 
 
 class Mean(sp.Expr):
-    """Mean(integrand, x, variance): the average over a normal x with mean zero."""
+    """Mean(integrand, x, variance): the average over x = √variance·z, where z has the measure of x."""
 
     is_commutative = True
 
@@ -40,8 +41,23 @@ class Mean(sp.Expr):
         return self if old == self.args[1] else None
 
     def _eval_rewrite_as_Integral(self, integrand: Expr, x: Expr, variance: Expr, **hints: Any) -> Expr:
-        weighted = integrand.xreplace({x: sp.sqrt(variance) * x}) * sp.exp(-(x**2) / 2) / sp.sqrt(2 * sp.pi)
-        return sp.Integral(weighted, (x, -sp.oo, sp.oo))
+        measure = measure_of(x)
+        weighted = integrand.xreplace({x: sp.sqrt(variance) * x}) * applied(measure.weight, x)
+        return sp.Integral(weighted / applied(measure.mass), (x, *map(sp.nsimplify, measure.support)))
+
+
+def variate(name: str, measure: Measure) -> Expr:
+    """The variable of an average. It carries its measure, so no rewriting can lose that."""
+    return sp.Symbol(name if measure is GAUSS else f"{measure.name}~{name}")
+
+
+def measure_of(x: Expr) -> Measure:
+    return MEASURES.get(x.name.rpartition("~")[0], GAUSS)
+
+
+def bare(name: str) -> str:
+    """A variable's name without its measure."""
+    return name.rpartition("~")[2]
 
 
 @lru_cache(maxsize=100_000)
@@ -91,12 +107,12 @@ def partial(expr: Expr, x: Expr) -> Expr:
 
 
 def normal_form(integrand: Expr, z: Expr) -> Expr:
-    """The average over a standard normal z, as a sum of averages of single products.
+    """The average over z, as a sum of averages of single products.
 
     A root that multiplies z moves into the variance, so that no derivative divides by it.
     """
-    level = max((int(inner.args[1].name[2:]) + 1 for inner in integrand.atoms(Mean)), default=0)
-    x = sp.Symbol(f"z:{level}")  # no declared name has a colon
+    level = max((int(bare(inner.args[1].name)[2:]) + 1 for inner in integrand.atoms(Mean)), default=0)
+    x = variate(f"z:{level}", measure_of(z))  # no declared name has a colon
     for spread in _spreads(integrand, z):
         scaled = substitute(integrand, {z: x / spread})
         bases = {factor.base for factor in sp.Mul.make_args(spread)}
@@ -133,9 +149,8 @@ def split_kinks(expr: Expr, x: Expr) -> Expr:
     for part in sp.postorder_traversal(expr) if expr.has(Kinked) else ():
         if isinstance(part, Kinked) and x in symbols_of(part):
             switch, above, below = part.pieces(*part.args)
-            return Step(switch) * split_kinks(expr.xreplace({part: above}), x) + Step(-switch) * split_kinks(
-                expr.xreplace({part: below}), x
-            )
+            above, below = (split_kinks(expr.xreplace({part: piece}), x) for piece in (above, below))
+            return Step(switch) * above + Step(-switch) * below
     return expr
 
 
@@ -172,13 +187,16 @@ def _merged(product: Expr) -> Expr:
 def _average_of_product(product: Expr, x: Expr, variance: Expr) -> Expr:
     if x not in symbols_of(product):
         return product
-    base, power = product.as_base_exp()
-    if base == x and power.is_Integer and power > 0:
-        return sp.S.Zero if power % 2 else sp.factorial2(power - 1) * variance ** (power // 2)
+    (base, power), measure = product.as_base_exp(), measure_of(x)
+    if base == x and power.is_Integer and power > 0 and measure.moment:
+        return applied(measure.moment, power) * variance ** (power / 2)
     factors = sp.Mul.make_args(product)
     if spike := next((f for f in factors if isinstance(f, Spike)), None):
         return _sifted(spike, sp.Mul(*(f for f in factors if f is not spike)), x, variance)
-    if _may_be_odd(product, x) and substitute(product, {x: -x}) == -product:
+    is_even = measure.support[0] == -measure.support[1] and applied(measure.weight, x) == applied(
+        measure.weight, -x
+    )
+    if is_even and _may_be_odd(product, x) and substitute(product, {x: -x}) == -product:
         return sp.S.Zero
     return Mean(product, x, variance)
 
@@ -199,27 +217,30 @@ def _sifted(spike: Expr, rest: Expr, x: Expr, variance: Expr) -> Expr:
             "inside gauss, the argument of abs, max, min, sign or step must be piecewise linear "
             "in the Gaussian variable, or the average cannot be differentiated"
         )
-    weighted = rest * sp.exp(-(x**2) / (2 * variance)) / sp.sqrt(2 * sp.pi * variance * slope**2)
+    measure, z = measure_of(x), x / sp.sqrt(variance)
+    low, high = map(sp.nsimplify, measure.support)
+    inside = sp.Mul(*(Step(margin) for margin in (z - low, high - z) if not margin.has(sp.oo)))
+    weighted = rest * applied(measure.weight, z) / (applied(measure.mass) * sp.sqrt(variance * slope**2))
     place = -substitute(switch, {x: sp.S.Zero}) / slope
-    return substitute(weighted.diff(x, order), {x: place}) * (-1 / slope) ** order
+    return substitute(inside * weighted.diff(x, order), {x: place}) * (-1 / slope) ** order
 
 
 @lru_cache(maxsize=10_000)
-def _derivative(gauss: Mean, symbol: Expr) -> Expr:
-    """Gaussian integration by parts turns a change of the variance into half a second derivative."""
-    integrand, x, variance = gauss.args
+def _derivative(mean: Mean, symbol: Expr) -> Expr:
+    integrand, x, variance = mean.args
     result = sp.S.Zero
     if symbol in symbols_of(integrand) - {x}:
         result += average(partial(integrand, symbol), x, variance)
     if symbol in symbols_of(variance):
-        result += partial(variance, symbol) * _curvature(gauss) / 2
+        result += partial(variance, symbol) * _by_scale(mean)
     return result
 
 
 @lru_cache(maxsize=10_000)
-def _curvature(gauss: Mean) -> Expr:
-    integrand, x, variance = gauss.args
-    return average(partial(partial(integrand, x), x), x, variance)
+def _by_scale(mean: Mean) -> Expr:
+    integrand, x, variance = mean.args
+    slope = partial(integrand, x)
+    return average(applied(measure_of(x).by_scale, x * slope / variance, partial(slope, x)), x, variance)
 
 
 def is_undefined(expr: Expr) -> bool:

@@ -40,9 +40,8 @@ class Tabulated(sp.Function):
     def eval(cls, *args: Expr) -> Expr | None:
         if cls.record.definition and args == (0,):
             return applied(cls.record.definition, *args)
-        return (
-            cls(-args[0]) if cls.record.shape is Shape.EVEN and args[0].could_extract_minus_sign() else None
-        )
+        is_even = cls.record.shape is Shape.EVEN
+        return cls(-args[0]) if is_even and args[0].could_extract_minus_sign() else None
 
     def fdiff(self, argindex: int = 1) -> Expr:
         return applied(self.record.derivatives[argindex - 1], *self.args)
@@ -86,12 +85,8 @@ class Kinked(sp.Function):
 
     @classmethod
     def eval(cls, *args: Expr) -> Expr:
-        return cls.stepped(*args) if cls.pieces(*args)[0].is_comparable else None
-
-    @classmethod
-    def stepped(cls, *args: Expr) -> Expr:
         switch, above, below = cls.pieces(*args)
-        return Step(switch) * above + Step(-switch) * below
+        return Step(switch) * above + Step(-switch) * below if switch.is_comparable else None
 
     def _eval_derivative(self, symbol: Expr) -> Expr:
         switch, above, below = self.pieces(*self.args)

@@ -13,9 +13,10 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.numeric.arithmetic.functions import Doubt, Feature
+from saddlekit.numeric.quadrature.measures import GAUSS
 from saddlekit.numeric.quadrature.mesh import Landmark
 
-from .averages import Mean, substitute, symbols_of
+from .averages import Mean, measure_of, substitute, symbols_of
 from .functions import RECORDS, LogCosh, LogH
 from .stable import Mixture
 
@@ -27,7 +28,8 @@ def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], Doubt]:
     doubt = Doubt.CHARTED
     for part in _parts(integrand, x):
         if isinstance(part, Mean):
-            doubt = max(doubt, landmarks(*part.args[:2])[1])
+            is_smoothing = measure_of(part.args[1]) is GAUSS
+            doubt = max(doubt, landmarks(*part.args[:2])[1] if is_smoothing else Doubt.UNCHARTED)
             marks |= set(_smoothed(part, x))
             continue
         if part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer and 0 < part.exp < 9):

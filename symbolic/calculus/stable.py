@@ -75,11 +75,6 @@ class Share(Mixture):
         return 1 / self.total()
 
 
-def plain(expr: Expr) -> Expr:
-    """Undo `stabilise`, for display."""
-    return expr.replace(lambda part: isinstance(part, Stable), lambda part: part.plain())
-
-
 @lru_cache(maxsize=100_000)
 def stabilise(expr: Expr) -> Expr:
     if not expr.args or not (symbols_of(expr) or expr.has(Mean)):

@@ -12,15 +12,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial
 from types import CodeType
-from typing import Any
 
-from saddlekit.numeric.arithmetic.functions import FUNCTIONS
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Form
+from saddlekit.numeric.quadrature.adaptive import integrate
+from saddlekit.numeric.quadrature.measures import MEASURES
 
 from .graph import Node, linear_system, walk
 from .lowering import Average, kernel_of, needs
 
-BUILT_IN = frozenset({*FUNCTIONS, "pi", "infinity", "ratio", "solve", "gauss"})
+BUILT_IN = frozenset({*FUNCTIONS, "pi", "infinity", "ratio", "solve", *MEASURES})
 _SIGNS = {"add": ("+", 1), "sub": ("-", 1), "mul": ("*", 2), "div": ("/", 2)}
 _ATOM = 3
 LONGEST_INLINE = 70
@@ -55,7 +57,6 @@ class Writer:
         self.taken = {*BUILT_IN, *reserved}
         self.identifiers: dict[object, str] = {}
         self.integrands: list[str] = []
-        self.depth = 0  # of nested averages
 
     def identifier(self, key: object, wish: str) -> str:
         """A Python name for `key`, as near to `wish` as is safe."""
@@ -67,14 +68,12 @@ class Writer:
             self.identifiers[key] = name
         return self.identifiers[key]
 
-    def body(
-        self, outputs: Sequence[Node], given: Iterable[Node] = (), depth: int = 0
-    ) -> tuple[list[str], list[str]]:
+    def body(self, outputs: Sequence[Node], given: Iterable[Node] = ()) -> tuple[list[str], list[str]]:
         """Statements, and an expression for each output. Nodes in `given` already have their names."""
         text = {node: (self.name(node), _ATOM) for node in given}
         families = _families(outputs, text)
 
-        def children(item: Any) -> Sequence[Any]:
+        def children(item: Node | Family) -> Sequence[Node | Family]:
             return () if item in text else [families[item]] if item in families else item.args
 
         order = [item for item in walk(outputs, children) if item not in text]
@@ -84,7 +83,7 @@ class Writer:
         for item in order:
             if isinstance(item, Family):
                 targets = "".join(f"{self.name(member)}, " for member in item.members)
-                lines.append(f"({targets[:-1]}) = {self.quadrature(item, text, depth + 1)}")
+                lines.append(f"({targets[:-1]}) = {self.quadrature(item, text)}")
             elif item in families or item.op == "var":
                 text[item] = self.name(item), _ATOM
             else:
@@ -128,25 +127,23 @@ class Writer:
             return f"solve({listed(map(listed, matrix))}, {listed(right)})", _ATOM
         return f"{node.data.name}({', '.join(map(typed, node.args))})" if node.args else node.data.name, _ATOM
 
-    def quadrature(self, family: Family, text: dict[Node, tuple[str, int]], depth: int) -> str:
-        self.depth = max(self.depth, depth)
+    def quadrature(self, family: Family, text: dict[Node, tuple[str, int]]) -> str:
         kernels = [kernel_of(member) for member in family.members]
         inputs = list(dict.fromkeys(node for kernel in kernels for node in kernel.inputs))
-        lines, results = self.body([kernel.body for kernel in kernels], inputs, depth)
+        lines, results = self.body([kernel.body for kernel in kernels], inputs)
         name = self.identifier(family, f"integrand_{len(self.integrands)}")
         self.integrands.append(
             function(name, map(self.name, [kernels[0].variable, *inputs]), lines, listed(results))
         )
-        marks = (
-            f'("{kind}", {", ".join(text[n][0] for n in nodes)})' for kind, *nodes in kernels[0].landmarks
-        )
-        doubt = max(kernel.doubt for kernel in kernels)
-        return f"gauss({name}, {listed(text[node][0] for node in inputs)}, {listed(marks)}, {doubt:d})"
+        marks = (f'("{kind}", {", ".join(text[n][0] for n in rest)})' for kind, *rest in kernels[0].landmarks)
+        given, doubt = listed(text[node][0] for node in inputs), max(kernel.doubt for kernel in kernels)
+        return f"{kernels[0].measure.name}({name}, {given}, {listed(marks)}, {doubt:d})"
 
 
-def _families(outputs: Sequence[Node], given: Mapping[Node, object]) -> dict[Node, Family]:
+def _families(outputs: Sequence[Node], given: Mapping[Node, object]) -> dict[object, Family]:
     groups: dict[object, Family] = defaultdict(Family)
-    families, stage = {}, dict.fromkeys(given, 0)
+    families: dict[object, Family] = {}
+    stage = dict.fromkeys(given, 0)
     for node in walk(outputs, lambda node: () if node in given else needs(node)):
         if node not in given:
             stage[node] = max(map(stage.__getitem__, needs(node)), default=0)
@@ -176,5 +173,5 @@ class Program:
         main = function("evaluate", map(writer.name, inputs), lines, listed(results))
         self.source = "\n\n".join([*writer.integrands, main])
         self.size = len(outputs)
-        self.averages = writer.depth
+        self.quadratures: Mapping[str, Form] = {name: partial(integrate, m) for name, m in MEASURES.items()}
         self.code: CodeType = compile(self.source, "<saddlekit>", "exec")

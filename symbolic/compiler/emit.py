@@ -24,7 +24,7 @@ from . import graph
 from .codegen import Writer, function, listed, ratio
 from .graph import Node
 from .lowering import Lowering, Undefined
-from .preamble import LIBRARIES
+from .preamble import LIBRARIES, definitions, preamble
 from .state import general
 
 _OWN_NAMES = ("ORDER", "parameters", "start", "free_energy", "residual", "jacobian", "observables")
@@ -63,7 +63,7 @@ class _Module:
             general(problem.derivation),
         )
         self.given = {p.name: Lowering()(problem.derivation.prepared(v)) for p, v in problem.fixed.items()}
-        reserved = (*LIBRARIES[library].names, *_OWN_NAMES, *_BUILT_INS)
+        reserved = (*definitions(library), *_OWN_NAMES, *_BUILT_INS)
         self.writer = Writer(_float if library == "numpy" else _mpf, self.labels(), reserved)
         self.parameters, self.order = (
             [self.writer.name(graph.variable(name)) for name in names]
@@ -112,7 +112,7 @@ class _Module:
             self.function("observables", "What a solution reports.", list(reported.values()), table),
         ]
         functions = [*self.writer.integrands, *filter(None, functions)]
-        imports, helpers = LIBRARIES[self.library].preamble("".join(functions))
+        imports, helpers = preamble(self.library, "".join(functions))
         head = f"{self.header()}\n{imports}\nORDER = {listed(map(_quoted, self.spec.order))}\n"
         return "\n\n".join([head, *helpers, *functions])
 

@@ -9,20 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any, Protocol
+from typing import Any
 from weakref import WeakValueDictionary
 
 
-class Rule(Protocol):
-    """A function of several nodes."""
-
-    def apply(self, args: Sequence[Node]) -> Node: ...
-
-    def partial(self, args: Sequence[Node], index: int) -> Node: ...
-
-
 class Node:
-    """`op` is const, var, add, sub, mul, div, neg, call, solve or item; `data` is a value, name or rule."""
+    """`op` is const, var, add, sub, mul, div, neg, call, solve or item; `data` is a value, a name or,
+    for a call, a rule with the methods `apply` and `partial`.
+    """
 
     __slots__ = ("__weakref__", "args", "data", "memo", "op", "variables")
     op: str

@@ -11,10 +11,11 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.errors import NoAnswer
-from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Doubt, Feature
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Doubt
+from saddlekit.numeric.quadrature.measures import Measure
 from saddlekit.numeric.quadrature.mesh import Landmark
 
-from ..calculus.averages import Mean, partial, substitute, symbols_of
+from ..calculus.averages import Mean, measure_of, partial, substitute, symbols_of
 from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Spike, formula
 from ..calculus.landmarks import landmarks
 from ..calculus.stable import LogSum, Share
@@ -50,8 +51,8 @@ def _derivative(name: str, index: int) -> Expr:
     return partial(CLASSES[name](*ARGUMENTS[: record.arity]), ARGUMENTS[index])
 
 
-def _lowered(rule: Expr, args: Sequence[Node]) -> Node:
-    return Lowering(dict(zip(ARGUMENTS, args, strict=False)))(rule)
+def _lowered(rule: Expr, args: Sequence[Node], symbols: Sequence[Expr] = ARGUMENTS) -> Node:
+    return Lowering(dict(zip(symbols, args, strict=False)))(rule)
 
 
 def call(name: str, *args: Node) -> Node:
@@ -60,29 +61,27 @@ def call(name: str, *args: Node) -> Node:
 
 @dataclass(frozen=True)
 class Average:
-    """A Gaussian average, as a function of its free symbols."""
+    """An average, as a function of its free symbols."""
 
-    gauss: Mean
+    mean: Mean
     symbols: tuple[Expr, ...]
 
-    def lowering(self, args: Sequence[Node]) -> Lowering:
-        return Lowering(dict(zip(self.symbols, args, strict=True)))
-
     def apply(self, args: Sequence[Node]) -> Node:
-        return self.lowering(args)(self.gauss)
+        return _lowered(self.mean, args, self.symbols)
 
     def partial(self, args: Sequence[Node], index: int) -> Node:
-        return self.lowering(args)(self.gauss._eval_derivative(self.symbols[index]))
+        return _lowered(self.mean._eval_derivative(self.symbols[index]), args, self.symbols)
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """An integrand in a standard normal variable, and where it changes fast: see `landmarks`."""
+    """An integrand in a variable of scale one, and where it changes fast: see `landmarks`."""
 
+    measure: Measure
     variable: Node
     body: Node
     spread: Node
-    landmarks: tuple[Landmark, ...]
+    landmarks: tuple[Landmark[Node], ...]
     doubt: Doubt
 
     @cached_property
@@ -95,15 +94,15 @@ class Kernel:
 
 def kernel_of(node: Node) -> Kernel:
     if "kernel" not in node.memo:
-        integrand, x, variance = node.data.gauss.args
-        outer, z = node.data.lowering(node.args), graph.variable(x.name)
+        integrand, x, variance = node.data.mean.args
+        outer, z = Lowering(dict(zip(node.data.symbols, node.args, strict=True))), graph.variable(x.name)
         spread = call("sqrt", outer(variance))
         marks, doubt = landmarks(integrand, x)
         scaled = [
             Landmark(m.feature, outer(m.a), outer(m.b) * spread, outer(m.c) * outer(variance)) for m in marks
         ]
         body = Lowering({**outer.values, x: spread * z})(integrand)
-        node.memo["kernel"] = Kernel(z, body, spread, tuple(scaled), doubt)
+        node.memo["kernel"] = Kernel(measure_of(x), z, body, spread, tuple(scaled), doubt)
     return node.memo["kernel"]
 
 
@@ -115,10 +114,15 @@ def needs(node: Node) -> Sequence[Node]:
     return [*kernel.inputs, *(part for mark in kernel.landmarks for part in mark[1:])]
 
 
+def nesting(roots: Sequence[Node], variable: str | None = None) -> int:
+    """How many quadratures multiply in these nodes, or in their parts that depend on `variable`."""
+    averages = (node for node in graph.walk(roots, needs) if isinstance(node.data, Average))
+    kernels = (kernel_of(node) for node in averages if variable is None or variable in node.variables)
+    return max((1 + nesting([kernel.body], kernel.variable.data) for kernel in kernels), default=0)
+
+
 def jumps(node: Node) -> bool:
-    return (
-        isinstance(node.data, Call) and bool(node.args) and FUNCTIONS[node.data.name].feature is Feature.KINK
-    )
+    return node.data == Call("step")
 
 
 def hidden_exponents(node: Node) -> list[Node]:
@@ -160,11 +164,8 @@ class Lowering:
             return self.average(expr)
         if isinstance(expr, Kinked):
             switch, above, below = expr.pieces(*expr.args)
-            sign = (
-                ONE
-                if (above - below).could_extract_minus_sign() == switch.could_extract_minus_sign()
-                else -ONE
-            )
+            is_larger = (above - below).could_extract_minus_sign() == switch.could_extract_minus_sign()
+            sign = ONE if is_larger else -ONE
             return sign * call("larger", sign * self(above), sign * self(below))
         if expr.func in RECORDS:
             return call(RECORDS[expr.func].name, *map(self, expr.args))
@@ -200,9 +201,9 @@ class Lowering:
         peak = reduce(lambda a, b: call("peak", a, b), (s for _, s in terms))
         return peak + call("log", graph.total(c * call("exp", s - peak) for c, s in terms))
 
-    def average(self, gauss: Mean) -> Node:
-        symbols = tuple(sorted(symbols_of(gauss), key=str))
+    def average(self, mean: Mean) -> Node:
+        symbols = tuple(sorted(symbols_of(mean), key=str))
         args = tuple(map(self, symbols))
         if known := {s: sp.Rational(a.data) for s, a in zip(symbols, args, strict=True) if a.op == "const"}:
-            return self(substitute(gauss, known))
-        return graph.make("call", args, Average(gauss, symbols))
+            return self(substitute(mean, known))
+        return graph.make("call", args, Average(mean, symbols))

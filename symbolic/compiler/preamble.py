@@ -2,23 +2,42 @@
 
 from __future__ import annotations
 
+import math
 import re
-from dataclasses import dataclass
+from itertools import groupby
 
 from saddlekit.numeric.arithmetic.functions import FUNCTIONS
+from saddlekit.numeric.quadrature.measures import MEASURES
 
-_CUTS = '''
-def cuts(landmarks):
+_SHARED = '''
+import functools
+import mpmath
+import numpy as np
+import scipy
+
+def cuts(landmarks, low, high):
     """Where an integrand changes fast: at the zeros of each a + b*z + c*z**2, and round them."""
     places = {0, -2, 2, -5, 5, -10, 10}
     for kind, a, b, c in landmarks:
         for level in [0] if kind == "kink" else [0, -1, 1, -4, 4, -16, 16, -64, 64]:
             half = -(b + (1 if b >= 0 else -1) * sqrt(max(b * b - 4 * (a - level) * c, 0))) / 2
             places |= {top / bottom for top, bottom in [(a - level, half), (half, c)] if bottom}
-    return sorted(places)
+    return [low, *(z for z in sorted(places) if low < z < high), high]
 '''
 
-_NUMPY = '''
+_AVERAGE = '''
+def {0.name}(integrand, inputs, landmarks, doubt):
+    """The averages of integrand(x, *inputs) over x. The inputs are scalars."""
+    def weighted(x):
+        density = {0.weight} / ({0.mass})
+        return [value * density for value in integrand(x, *inputs)]
+    x = negligible()
+    return integrals(weighted, cuts(landmarks, {1}, {2}))
+'''
+
+_NUMPY = """
+from numpy import pi
+
 def number(x):
     return np.asarray(x, dtype=float)[()]
 
@@ -36,16 +55,20 @@ def solve(rows, right):
     except np.linalg.LinAlgError:
         return vector(right) * np.nan
 
-def gauss(integrand, inputs, landmarks, doubt):
-    """The averages of integrand(z, *inputs) over a standard normal z. The inputs are scalars."""
-    def weighted(z):
-        return np.array(integrand(z, *inputs), dtype=float) * np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-    reach = 37.5  # where the density underflows
-    points = [z for z in cuts(landmarks) if abs(z) < reach]
-    return scipy.integrate.quad_vec(weighted, -reach, reach, epsrel=1e-12, limit=500, points=points)[0]
-'''
+def negligible():
+    return 703  # exp(-703) is about to underflow
+
+def integrals(f, points):
+    ends = points[0], points[-1]
+    return scipy.integrate.quad_vec(lambda z: vector(f(z)), *ends, epsrel=1e-12, limit=500, points=points)[0]
+"""
 
 _MPMATH = '''
+from builtins import list as vector
+from mpmath import matrix
+from mpmath import mpf
+from mpmath import pi
+
 def number(x):
     """A float means its shortest decimal."""
     return mpmath.mpmathify(str(x) if isinstance(x, float) else x)
@@ -56,75 +79,48 @@ def solve(rows, right):
     except ZeroDivisionError:
         return [mpmath.nan] * len(right)
 
-def gauss(integrand, inputs, landmarks, doubt):
-    """The averages of integrand(z, *inputs) over a standard normal z."""
-    @functools.cache
-    def weighted(z):
-        density = mpmath.npdf(z)
-        return [value * density for value in integrand(z, *inputs)]
-    reach = 10 + 3 * mpmath.sqrt(mpmath.mp.prec)  # far past where the density drops below the precision
-    points = [-reach, *(z for z in cuts(landmarks) if abs(z) < reach), reach]
-    count = len(weighted(mpmath.euler))
-    return [mpmath.quad(lambda z: weighted(z)[i], points) for i in range(count)]
+def negligible():
+    return 200 + 6 * mpmath.mp.prec  # the logarithm of a mass far below the precision
+
+def integrals(f, points):
+    f = functools.cache(f)
+    return [mpmath.quad(lambda z: f(z)[i], points) for i in range(len(f(mpmath.euler)))]
 '''
-
-_MODULES = {
-    "functools.": "import functools",
-    "mpmath.": "import mpmath",
-    "np.": "import numpy as np",
-    "scipy.integrate.": "import scipy.integrate",
-    "scipy.special.": "import scipy.special",
-}
+LIBRARIES = {"numpy": _NUMPY, "mpmath": _MPMATH}
 
 
-@dataclass(frozen=True)
-class Library:
-    imports: dict[str, tuple[str, str]]  # each name, with its module and its name there
-    helpers: str
+def definitions(library: str) -> dict[str, str]:
+    """The import or the function behind each name that emitted code may use."""
+    source = _SHARED + LIBRARIES[library]
+    for function in FUNCTIONS.values():
+        formula = getattr(function, library)
+        module, _, there = (function.callee(formula) or "").rpartition(".")
+        if module:
+            alias = f" as {function.name}" * (there != function.name)
+            source += f"from {'numpy' if module == 'np' else module} import {there}{alias}\n"
+        else:
+            source += f"def {function.name}({function.arguments}):\n    return {formula}\n"
+    for measure in MEASURES.values():
+        far = f"-({measure.reach})", measure.reach
+        ends = (f if math.isinf(end) else end for end, f in zip(measure.support, far, strict=True))
+        source += _AVERAGE.format(measure, *ends)
+    blocks = re.findall(r"^\w.*\n(?: .*\n)*", source, re.MULTILINE)
+    return {block.partition("(")[0].split()[-1]: block for block in blocks}
 
-    @property
-    def functions(self) -> dict[str, str]:
-        blocks = f"{self.helpers}{_CUTS}".split("\ndef ")[1:]
-        return {block.partition("(")[0]: f"def {block.strip()}\n" for block in blocks}
 
-    @property
-    def names(self) -> set[str]:
-        """All that a model's own names must not hide."""
-        return {*self.imports, *self.functions, *(prefix.partition(".")[0] for prefix in _MODULES)}
-
-    def preamble(self, code: str) -> tuple[str, list[str]]:
-        """The imports and the functions that `code` uses, and no others."""
-        used: set[str] = set()
-        while new := _names_in(code) & self.functions.keys() - used:
-            used |= new
-            code += "".join(self.functions[name] for name in new)
-        lines = [line for prefix, line in _MODULES.items() if re.search(rf"\b{re.escape(prefix)}\w", code)]
-        wanted: dict[str, list[str]] = {}
-        for name in sorted(_names_in(code) & self.imports.keys()):
-            module, there = self.imports[name]
-            wanted.setdefault(module, []).append(name if name == there else f"{there} as {name}")
-        lines += [f"from {module} import {', '.join(names)}" for module, names in sorted(wanted.items())]
-        return "\n".join(lines) + "\n", [source for name, source in self.functions.items() if name in used]
+def preamble(library: str, code: str) -> tuple[str, list[str]]:
+    """The imports and the functions that `code` uses, and no others."""
+    known, used = definitions(library), set[str]()
+    while new := _names_in(code) & known.keys() - used:
+        used |= new
+        code += "".join(known[name] for name in new if known[name].startswith("def "))
+    blocks = [block for name, block in known.items() if name in used]
+    lines = [block for block in blocks if block.startswith("import ")]
+    named = sorted(block.strip().split(" import ") for block in blocks if block.startswith("from "))
+    for module, names in groupby(named, lambda pair: pair[0]):
+        lines.append(f"{module} import {', '.join(name for _, name in names)}\n")
+    return "".join(lines), [block for block in blocks if block.startswith("def ")]
 
 
 def _names_in(code: str) -> set[str]:
     return set(re.findall(r"(?<![\w.])\w+", re.sub(r'""".*?"""|".*?"|#.*', "", code)))
-
-
-def _library(name: str, imports: dict[str, tuple[str, str]], helpers: str) -> Library:
-    """With each function of the table: imported if the library has it, and otherwise defined."""
-    for function in FUNCTIONS.values():
-        formula = getattr(function, name)
-        module, _, there = (function.callee(formula) or "").rpartition(".")
-        if module:
-            imports[function.name] = "numpy" if module == "np" else module, there
-        else:
-            helpers += f"\ndef {function.name}({function.arguments}):\n    return {formula}\n"
-    return Library(imports, helpers)
-
-
-_FROM_MPMATH = {name: ("mpmath", name) for name in ("pi", "mpf", "matrix")}
-LIBRARIES = {
-    "numpy": _library("numpy", {"pi": ("numpy", "pi")}, _NUMPY),
-    "mpmath": _library("mpmath", _FROM_MPMATH | {"vector": ("builtins", "list")}, _MPMATH),
-}

@@ -9,6 +9,7 @@ from ..calculus.averages import symbols_of
 from ..calculus.rational import is_algebraic
 from ..printing.solved_forms import best_forms
 from ..reduction.problem import Problem
+from ..reduction.stationarity import isolated
 from . import graph
 from .codegen import Program
 from .graph import ONE, Node
@@ -35,7 +36,7 @@ class Recurrence:
         for x, right, solved in self.forms.equations:
             if solved and is_algebraic(right):
                 # The sums that the user wrote then round alike in every equation, so their errors cancel.
-                raw = self.forms.isolated(self.forms.origins[x], x)
+                raw = isolated(self.forms.origins[x], x, self.forms.order)
                 right = raw if raw is not None and symbols_of(raw) <= symbols_of(right) else right
             old, new = lower(x), lower(right)
             if not solved:  # Newton's step in this variable alone

@@ -12,7 +12,7 @@ from saddlekit.numeric.system import Potential
 from . import graph
 from .codegen import Program
 from .graph import ZERO, Node, constant
-from .lowering import Average, call, hidden_exponents, jumps, kernel_of, needs
+from .lowering import call, hidden_exponents, jumps, needs, nesting
 
 
 @dataclass
@@ -136,11 +136,11 @@ class System:
         """The margins that are cheap to evaluate, and are more than a bound on one unknown."""
         unknowns = set(self.unknowns)
         joint = [m.node for m in self.margins if len(m.node.variables & unknowns) > 1]
-        return self.program([node for node in joint if not any(map(_depth, graph.walk([node])))])
+        return self.program([node for node in joint if not nesting([node])])
 
     @cached_property
     def cost(self) -> int:
-        return max(map(_depth, self.nodes), default=0)
+        return nesting([*self.residuals, *self.reported])
 
     @cached_property
     def is_closed_form(self) -> bool:
@@ -151,11 +151,3 @@ def _largest(nodes: Sequence[Node]) -> Node:
     if all(node.op == "const" for node in nodes):
         return max(nodes, key=lambda node: node.data)
     return nodes[0] if len(nodes) == 1 else call("larger", nodes[0], _largest(nodes[1:]))
-
-
-def _depth(node: Node) -> int:
-    if not isinstance(node.data, Average):
-        return 0
-    kernel = kernel_of(node)
-    inner = (part for part in graph.walk([kernel.body]) if kernel.variable.data in part.variables)
-    return 1 + max(map(_depth, inner), default=0)

@@ -13,8 +13,9 @@ from sympy import Expr
 
 from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
+from saddlekit.numeric.quadrature.measures import MEASURES
 
-from ..calculus.averages import Mean, symbols_of
+from ..calculus.averages import Mean, bare, symbols_of, variate
 from ..calculus.functions import Larger, Smaller, Total
 from ..compiler.graph import walk
 from .sizes import added, check_argument, check_number, depth_of, exact, multiplied, raised
@@ -186,6 +187,8 @@ class _Builder:
         name = tree.text
         if name in self.scope.symbols or name in self.scope.definitions or name in self.bound or name == "pi":
             raise InputError(f"{name!r} is not a function here; to multiply, write {name}*(…)")
+        if name in MEASURES:
+            return self.average(tree)
         if name in FORMS:
             return getattr(self, f"call_{name}")(tree)
         if name not in FUNCTIONS:
@@ -210,17 +213,19 @@ class _Builder:
 
     call_min = call_max
 
-    def call_gauss(self, tree: Tree) -> Expr:
+    def average(self, tree: Tree) -> Expr:
         if len(tree.parts) != 2 or tree.parts[1].kind != "name":
-            raise InputError(f"write gauss(expression, z), where z is a new name{comma_hint(tree)}")
+            raise InputError(f"write {tree.text}(expression, z), where z is a new name{comma_hint(tree)}")
         name = tree.parts[1].text
         # A definition may bind the name that is already bound where it is used.
-        z = sp.Symbol(name + "'" * sum(s.name.rstrip("'") == name for s in self.variables()))
+        z = variate(
+            name + "'" * sum(bare(s.name).rstrip("'") == name for s in self.variables()), MEASURES[tree.text]
+        )
         result = Mean(self.within(tree.parts[0], tree.parts[1], z), z)
         if _nesting(result) > limits.NESTED_AVERAGES:
             raise InputError(f"averages nest {limits.NESTED_AVERAGES} deep at most")
         if result.has(Total):
-            raise InputError("diff cannot stand inside gauss")
+            raise InputError(f"diff cannot stand inside {tree.text}")
         return result
 
     def variables(self) -> set[Expr]:

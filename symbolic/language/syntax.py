@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from saddlekit import limits
 from saddlekit.errors import InputError
+from saddlekit.numeric.quadrature.measures import MEASURES
 
 _RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹"
 NAME = re.compile(rf"[^\W\d{_RAISED}](?:[^\W{_RAISED}]|[\u0300-\u036f])*")
@@ -79,7 +80,7 @@ def free_names(tree: Tree) -> list[str]:
     """Those that no average or sum in the tree binds."""
     if tree.kind == "name":
         return [tree.text]
-    if tree.kind == "each" or ((tree.kind, tree.text) == ("call", "gauss") and len(tree.parts) == 2):
+    if tree.kind == "each" or (tree.kind == "call" and tree.text in MEASURES and len(tree.parts) == 2):
         body, bound, *values = map(free_names, tree.parts)
         return [*(name for name in body if name not in bound), *(name for part in values for name in part)]
     return list(dict.fromkeys(name for part in tree.parts for name in free_names(part)))

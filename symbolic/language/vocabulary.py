@@ -7,6 +7,8 @@ from collections.abc import Callable
 import sympy as sp
 from sympy import Expr
 
+from saddlekit.numeric.quadrature.measures import MEASURES
+
 from ..calculus.functions import RECORDS, Magnitude, Step
 from .sizes import raised
 
@@ -27,6 +29,6 @@ FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "sign": lambda x: Step(x) - Step(-x),
 }
 ARITY = {word: record.arity for record in RECORDS.values() for word in record.spellings}  # otherwise one
-FORMS = ("gauss", "sum", "diff", "max", "min")
+FORMS = (*MEASURES, "sum", "diff", "max", "min")
 # H and step are common names for a field and a step size: a model may declare one that it does not call.
 RESERVED = frozenset({"pi", "for", "in", *FUNCTIONS, *FORMS}) - {"H", "step"}

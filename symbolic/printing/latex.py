@@ -10,7 +10,7 @@ from sympy import Expr
 
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Mean
+from ..calculus.averages import Mean, measure_of
 from ..calculus.functions import RECORDS, Total
 from ..calculus.rational import size_of
 from ..language.spec import Spec
@@ -139,7 +139,7 @@ class _Latex(Printer):
         body = self(integrand)
         if integrand.is_Add or body.startswith("-"):
             body = self.bracketed(body)
-        return rf"\int D{self(z)}\, {body}"
+        return rf"\int {measure_of(z).latex.replace('z', self(z))}\, {body}"
 
     def call(self, name: str, args: Sequence[Expr], raised: str = "") -> str:
         inside = ", ".join(map(self, args))

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from typing import Any
 
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Mean, average, symbols_of, terms_of
+from saddlekit.numeric.quadrature.measures import GAUSS
+
+from ..calculus.averages import Mean, average, measure_of, symbols_of, terms_of
 from ..calculus.functions import H, Hazard, LogCosh, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
 from ..calculus.stable import Share
@@ -49,7 +50,7 @@ def _without_tails(product: Expr) -> Expr:
 
 def _by_parts(gauss: Mean) -> Expr:
     integrand, x, variance = gauss.args
-    if x not in sp.Mul.make_args(integrand) or integrand.has(Step):
+    if x not in sp.Mul.make_args(integrand) or integrand.has(Step) or measure_of(x) is not GAUSS:
         return gauss
     slopes = terms_of((integrand / x).diff(x), lambda part: x not in symbols_of(part))
     result = sp.Add(*(c * average(_without_tails(part), x, variance) for part, c in slopes.items()))
@@ -104,13 +105,14 @@ def _factored(expr: Expr) -> Expr:
 
 def _one_integral(expr: Expr) -> Expr:
     """Averages over the same variable, under one sign where that is shorter."""
-    groups: dict[Any, list[Expr]] = defaultdict(list)
+    groups, terms = defaultdict(list), []
     for term in sp.Add.make_args(expr):
-        averages = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, Mean)]
-        alone = len(averages) == 1 and not (term / averages[0]).has(Mean, Total)
-        key = (*averages[0].args[1:], _mixture(averages[0])) if alone else None
-        groups[key].append(term / averages[0] * averages[0].args[0] if key else term)
-    terms = groups.pop(None, [])
+        means = [factor for factor in sp.Mul.make_args(term) if isinstance(factor, Mean)]
+        if len(means) == 1 and not (weight := term / means[0]).has(Mean, Total):
+            mixture = frozenset(_denominator(share)[1] for share in means[0].atoms(Share))
+            groups[*means[0].args[1:], mixture].append(weight * means[0].args[0])
+        else:
+            terms.append(term)
     for (x, variance, _), parts in groups.items():
         total = sp.Add(*parts)
         forms = (_factored(gathered(form)) for form in (total, _one_denominator(total)))
@@ -123,10 +125,6 @@ def _denominator(share: Share) -> tuple[Expr, Expr]:
     """The shift s that gives the plainest Σ c·exp(… − s), and that sum."""
     sums = ((s, share.total(s)) for _, s in share.terms)
     return min(sums, key=lambda pair: (length(pair[1]) - 4 * to_text(pair[1]).count("exp(-"), str(pair[1])))
-
-
-def _mixture(gauss: Mean) -> frozenset[Expr]:
-    return frozenset(_denominator(share)[1] for share in gauss.atoms(Share))
 
 
 def _one_denominator(expr: Expr) -> Expr:

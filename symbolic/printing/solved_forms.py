@@ -14,15 +14,7 @@ from saddlekit.errors import InputError
 from ..calculus.averages import Mean, substitute, symbols_of
 from ..calculus.rational import Field, Polynomial, Ratio, TooLarge, size_of
 from ..language.spec import Spec
-from ..reduction.stationarity import (
-    Derivation,
-    is_never_zero,
-    linear_part,
-    partial,
-    solved_forms,
-    spread,
-    thermodynamics,
-)
+from ..reduction.stationarity import Derivation, isolated, linear_part, partial, solved_forms, thermodynamics
 from .shortening import LARGEST, by_parts, gathered, length, shortest
 
 MOST_TRIALS = 8
@@ -121,9 +113,7 @@ class Forms:
         if len(self.order) <= MOST_MATCHED:
             forms = solved_forms(self.gradient, self.order)
         else:
-            forms = [
-                (x, self.isolated(equation, x)) for x, equation in zip(self.order, self.gradient, strict=True)
-            ]
+            forms = [(x, isolated(e, x, self.order)) for x, e in zip(self.order, self.gradient, strict=True)]
         spare = [x for x, right in forms if right is None]
         rows = []
         right: Expr
@@ -134,17 +124,11 @@ class Forms:
             if not solved:
                 x, right, solved = _cleared(equation, spare, {*self.order, *self.definitions})
                 spare.remove(x)
-            simplest = (
-                shortest([right, by_parts(right)]) if right.has(Mean) and size_of(right) < LARGEST else right
-            )
-            rows.append((x, simplest, solved))
+            if right.has(Mean) and size_of(right) < LARGEST:
+                right = shortest([right, by_parts(right)])
+            rows.append((x, right, solved))
             self.origins[x] = equation
         return sorted(rows, key=lambda row: self.spec.order[row[0].name].value is not None)
-
-    def isolated(self, equation: Expr, x: Expr) -> Expr | None:
-        """What x equals, with the terms left as they were derived."""
-        slope, rest = linear_part(equation, x, self.order)
-        return spread(rest, -1 / slope) if is_never_zero(slope := sp.factor_terms(slope)) else None
 
     def divides_by_a_name(self, equation: Expr, x: Expr) -> bool:
         """A definition may vanish where a parameter does not, so to divide by one could lose a solution."""

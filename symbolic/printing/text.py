@@ -12,21 +12,15 @@ from sympy.printing.latex import greek_letters_set
 
 from saddlekit.errors import InputError
 
-from ..calculus.averages import Mean, symbols_of
+from ..calculus.averages import Mean, bare, measure_of, symbols_of, variate
 from ..calculus.functions import RECORDS, Larger, Magnitude, Smaller, Spike, Stable, Total
 from ..calculus.rational import size_of
 from ..language.spec import Spec
 from ..language.syntax import NAME
 
 FUNCTION_NAMES = {function: record.spellings[0] for function, record in RECORDS.items() if record.spellings}
-FUNCTION_NAMES |= {
-    sp.cot: "cot",
-    sp.coth: "coth",
-    Magnitude: "abs",
-    Larger: "max",
-    Smaller: "min",
-    Total: "diff",
-}
+FUNCTION_NAMES |= {Magnitude: "abs", Larger: "max", Smaller: "min", Total: "diff"}
+FUNCTION_NAMES |= {sp.cot: "cot", sp.coth: "coth"}  # SymPy's own rewriting of a shifted tangent
 
 
 def to_text(expr: Expr, spec: Spec | None = None) -> str:
@@ -35,7 +29,7 @@ def to_text(expr: Expr, spec: Spec | None = None) -> str:
 
 
 def standard(expr: Expr, taken: Collection[str] = ()) -> Expr:
-    """In the functions of the model language, with averages over plainly named standard normals."""
+    """In the functions of the model language, with averages over plainly named variables of variance one."""
     done: dict[tuple[Expr, tuple[str, ...]], Expr] = {}
 
     def visit(part: Expr, bound: tuple[str, ...]) -> Expr:
@@ -51,18 +45,20 @@ def standard(expr: Expr, taken: Collection[str] = ()) -> Expr:
         if isinstance(part, Mean):
             integrand, x, variance = part.args
             used = {*taken, *bound, *(s.name for s in symbols_of(expr))}
-            z = sp.Symbol(next(name for name in _variable_names(x) if name not in used))
+            z = variate(
+                name := next(n for n in _variable_names(bare(x.name)) if n not in used), measure_of(x)
+            )
             spread = sp.sqrt(visit(variance, bound))
-            return Mean(visit(integrand, (*bound, x.name, z.name)).xreplace({x: spread * z}), z)
+            return Mean(visit(integrand, (*bound, x.name, name)).xreplace({x: spread * z}), z)
         args = tuple(visit(argument, bound) for argument in part.args)
         return part if args == part.args else part.func(*args)
 
     return visit(expr := sp.sympify(expr, strict=True), ())
 
 
-def _variable_names(own: Expr) -> Iterator[str]:
-    if NAME.fullmatch(own.name):
-        yield own.name
+def _variable_names(own: str) -> Iterator[str]:
+    if NAME.fullmatch(own):
+        yield own
     yield from "zyx"
     yield from (f"z{i}" for i in count(1))
 
@@ -105,7 +101,11 @@ class Printer:
         """Without its sign."""
         coefficient, rest = term.as_coeff_Mul(rational=True)
         coefficient, factors = _joined_roots(abs(coefficient), sp.Mul.make_args(rest))
-        above, below = ([coefficient], []) if short_decimal(coefficient) else _halves(coefficient)
+        above, below = (
+            ([coefficient], [])
+            if short_decimal(coefficient)
+            else ([sp.numer(coefficient)], [sp.denom(coefficient)])
+        )
         for factor in sorted(factors, key=self.factor_order):
             if factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
                 below.append(factor.base if factor.exp == -1 else _power(factor.base, -factor.exp))
@@ -136,7 +136,7 @@ class Printer:
         if expr.is_Rational:
             return self.number(expr)
         if expr.is_Symbol:
-            return self.symbol(expr.name)
+            return self.symbol(bare(expr.name))
         if expr.is_Pow:
             return self.root(expr.base) if expr.exp is sp.S.Half else self.power(*expr.args)
         if isinstance(expr, Mean):
@@ -171,7 +171,7 @@ class Printer:
         return "**".join(self(x) if is_closed(x) else f"({self(x)})" for x in (base, exponent))
 
     def average(self, integrand: Expr, z: Expr) -> str:
-        return self.call("gauss", [integrand, z])
+        return self.call(measure_of(z).name, [integrand, z])
 
     def call(self, name: str, args: Sequence[Expr]) -> str:
         return f"{name}({', '.join(map(self, args))})"
@@ -200,10 +200,6 @@ def _term_order(term: Expr) -> tuple[object, ...]:
     rest = term.as_coeff_Mul(rational=True)[1]
     names = sorted((s.name.casefold(), s.name) for s in symbols_of(rest))
     return rest.has(Mean), size_of(rest), names  # ties keep SymPy's own order
-
-
-def _halves(number: Expr) -> tuple[list[Expr], list[Expr]]:
-    return [sp.Integer(number.p)], [sp.Integer(number.q)]
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:

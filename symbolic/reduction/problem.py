@@ -13,12 +13,12 @@ from ..calculus.functions import Kinked, Step, Total
 from ..calculus.rational import is_algebraic, lowest_terms, tidy
 from ..compiler.codegen import Program
 from ..compiler.graph import variable
-from ..compiler.lowering import Lowering, Undefined
+from ..compiler.lowering import Lowering, Undefined, nesting
 from ..language.spec import Condition
 from .stationarity import Derivation, linear_part
 from .unknowns import Reduction, reduce, unreduced
 
-Vanishes = Callable[[Program, int, int], bool]
+Vanishes = Callable[[Program, int, bool], bool]
 
 
 class Problem:
@@ -54,8 +54,8 @@ class Problem:
         if any(max(abs(number.p), number.q) > 2**40 for number in expr.atoms(sp.Rational)):
             return False  # a tiny constant could hide below the test
         inputs = [variable(name) for name in sorted(symbol.name for symbol in symbols_of(expr))]
-        program = Program(inputs, [Lowering()(expr)])
-        return self.vanishes(program, len(inputs), program.averages)
+        cost = nesting(nodes := [Lowering()(expr)])  # nested averages are too costly to test
+        return cost < 2 and self.vanishes(Program(inputs, nodes), len(inputs), cost > 0)
 
     def is_independent(self, parameter: Expr) -> bool:
         return parameter not in self.fixed and all(

@@ -91,6 +91,12 @@ def linear_part(expr: Expr, x: Expr, unknowns: Collection[Expr]) -> tuple[Expr, 
     return sp.S.Zero, expr
 
 
+def isolated(equation: Expr, x: Expr, unknowns: Collection[Expr]) -> Expr | None:
+    """What x equals, with the terms left as they were derived."""
+    slope, rest = linear_part(equation, x, unknowns)
+    return spread(rest, -1 / slope) if is_never_zero(slope := sp.factor_terms(slope)) else None
+
+
 def solved_forms(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[tuple[Expr, Expr | None]]:
     """Pair each equation with its own unknown, and solve for it where that loses no solution.
 
@@ -98,11 +104,8 @@ def solved_forms(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[tu
     """
     options: list[dict[Expr, Expr]] = []
     for own, equation in zip(unknowns, equations, strict=True):
-        forms = {}
-        for x in (x for x in unknowns if x in symbols_of(equation)):
-            slope, rest = linear_part(equation, x, unknowns)
-            if is_never_zero(slope := sp.factor_terms(slope)):
-                forms[x] = tidy(spread(rest, -1 / slope))
+        found = ((x, isolated(equation, x, unknowns)) for x in unknowns if x in symbols_of(equation))
+        forms = {x: tidy(form) for x, form in found if form is not None}
         # An explicit form says most. Next comes the variable that was varied, as in a mean-field equation.
         ranked = sorted(forms, key=lambda x: (x in symbols_of(forms[x]), x != own))
         options.append({x: forms[x] for x in ranked})

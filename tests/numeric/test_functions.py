@@ -18,7 +18,7 @@ from saddlekit.symbolic.calculus.functions import CLASSES, applied
 from saddlekit.symbolic.compiler import graph
 from saddlekit.symbolic.compiler.codegen import Program
 from saddlekit.symbolic.compiler.lowering import call
-from saddlekit.symbolic.compiler.preamble import LIBRARIES
+from saddlekit.symbolic.compiler.preamble import LIBRARIES, preamble
 from saddlekit.symbolic.printing.latex import to_latex
 from saddlekit.symbolic.printing.text import to_text
 from support.programs import ARITHMETICS, SPEC, enclosure
@@ -63,7 +63,7 @@ def test_values_and_derivatives_in_each_arithmetic(record):
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_emitted_forms(record, library):
     source = f"{record.name}({', '.join(['number(x)', 'number(0.25)'][: record.arity])})"
-    imports, helpers = LIBRARIES[library].preamble(source)
+    imports, helpers = preamble(library, source)
     names = {"x": float(point(record))}
     exec("\n".join([imports, *helpers]), names)
     assert float(eval(source, names)) == pytest.approx(float(exact(record, point(record))), rel=1e-14)

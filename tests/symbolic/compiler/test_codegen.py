@@ -9,10 +9,11 @@ from hypothesis import given, settings
 
 from saddlekit.numeric.arithmetic.base import FLOAT
 from saddlekit.numeric.arithmetic.multiprecision import multiprecision, to_mpf
-from saddlekit.symbolic.calculus.stable import plain, stabilise
+from saddlekit.symbolic.calculus.stable import stabilise
 from saddlekit.symbolic.compiler import graph
 from saddlekit.symbolic.compiler.codegen import Program, Writer
 from saddlekit.symbolic.compiler.lowering import Lowering
+from saddlekit.symbolic.printing.text import standard
 from support.random_models import NAMES, SYMBOLS, at, close, parsed, points, texts
 
 INPUTS = [graph.variable(name) for name in NAMES]
@@ -56,7 +57,7 @@ def test_jacobians_agree_with_numerical_derivatives(text, point):
 @given(texts(), points)
 def test_stabilising_changes_no_value(text, point):
     with mpmath.workdps(40):
-        assert close(at(plain(stabilise(parsed(text))), point), at(parsed(text), point), 25)
+        assert close(at(standard(stabilise(parsed(text))), point), at(parsed(text), point), 25)
 
 
 @pytest.mark.parametrize(

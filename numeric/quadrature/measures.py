@@ -1,0 +1,34 @@
+"""Every measure that a model can average over, with one record each.
+
+Formulas are Python source in x, and may call the functions of `arithmetic.functions`.
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import NamedTuple
+
+
+class Measure(NamedTuple):
+    """The law of a variable z. A model scales it as √v·z, so v is its one parameter."""
+
+    name: str  # of the average, in the model language and in compiled code
+    weight: str  # the density times `mass`; it must be an entire function
+    mass: str
+    reach: str  # the tail bound: at most exp(−x) of the mass lies beyond this |z|
+    latex: str  # its element, with z for the variable
+    support: tuple[float, float] = (-inf, inf)
+    moment: str = ""  # the average of z**x, where it has a closed form
+    by_scale: str = "x/2"  # d/dv of the average of f(u = √v·z) is that of this, with x = u·f′/v and y = f″
+
+
+GAUSS = Measure(
+    "gauss",
+    weight="exp(x*x/-2)",
+    mass="sqrt(2*pi)",
+    reach="sqrt(2*x)",
+    latex="Dz",
+    moment="(1 + (-1)**x)/2*factorial2(x - 1)",
+    by_scale="y/2",  # by parts, which is regular at v = 0
+)
+MEASURES = {measure.name: measure for measure in (GAUSS,)}

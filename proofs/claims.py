@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import graphlib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
+from mpmath import mpf
 from sympy import Expr
 
 from saddlekit.errors import InputError, suggestion
 from saddlekit.symbolic.calculus.averages import Mean, symbols_of
 from saddlekit.symbolic.language.expressions import Relation, Source
-from saddlekit.symbolic.language.setting import check_bounds, exact_value, parameter_name
+from saddlekit.symbolic.language.setting import Values, check_bounds, exact_value, in_order, parameter_name
 from saddlekit.symbolic.language.spec import Identity, Spec
 
 from .generated import generated_identities
@@ -29,7 +28,7 @@ class Claim:
     fixed: Ties
     generated: bool = False
 
-    def holds(self, margin: Any) -> bool:
+    def holds(self, margin: mpf) -> bool:
         operator = self.relation.operator
         return bool(margin == 0 if operator == "==" else margin >= 0 if "=" in operator else margin > 0)
 
@@ -41,7 +40,7 @@ def is_outside(part: Expr, expr: Expr) -> bool:
 
 def claims_of(
     spec: Spec,
-    values: Mapping[str, Any] | None = None,
+    values: Values | None = None,
     extra: str | Iterable[str] | Mapping[str, str] = (),
     only: str | Collection[str] | None = None,
 ) -> list[Claim]:
@@ -83,7 +82,7 @@ def _parsed(spec: Spec, text: str) -> Identity:
     return Identity(" ".join(text.split()), relations[0])
 
 
-def exact_values(spec: Spec, values: Mapping[str, Any]) -> dict[str, Expr]:
+def exact_values(spec: Spec, values: Values) -> dict[str, Expr]:
     return {parameter_name(spec, name): exact_value(spec, name, value) for name, value in values.items()}
 
 
@@ -92,25 +91,17 @@ def _merged(own: Mapping[str, Expr], given: Mapping[str, Expr]) -> dict[str, Exp
     merged = dict(own)
     for name, value in given.items():
         try:
-            _ordered(trial := {name: value} | merged)
+            in_order(trial := {name: value} | merged)
         except InputError:
             continue
         merged = trial
     return merged
 
 
-def _ordered(values: Mapping[str, Expr]) -> list[str]:
-    needs = {name: sorted(s.name for s in symbols_of(value)) for name, value in values.items()}
-    try:
-        return [name for name in graphlib.TopologicalSorter(needs).static_order() if name in values]
-    except graphlib.CycleError as error:
-        raise InputError(f"the parameter values are cyclic: {' → '.join(error.args[1])}") from None
-
-
 def ties(spec: Spec, values: Mapping[str, Expr]) -> Ties:
     """A default ties nothing: every parameter that `values` leaves out is free."""
     known: dict[Expr, Expr] = {}
-    for name in _ordered(values):
+    for name in (name for name in in_order(values) if name in values):
         known[sp.Symbol(name)] = values[name].xreplace(known)
     for symbol, value in known.items():
         check_bounds(spec, symbol.name, value, known)

@@ -7,22 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import Any
 
 import mpmath
 import sympy as sp
 from sympy import Expr
 
-from saddlekit.results.digits import decimal
+from saddlekit.results.point import Point
 from saddlekit.symbolic.calculus.functions import Total
 
 from .claims import Claim
-from .trials import Search, Trial, exact_text, solve, value_of
+from .trials import Search, Trial, counterexample, solve, value_of
 from .verdict import Counterexample
 
 STEP_DIGITS = 15  # a step of 1e-15, between solutions of twice as many digits
 TOLERANCE = 1e-8
-Sides = tuple[Any, Any, Any]  # a solution, and the two sides on it
+Sides = tuple[Point, Expr, Expr]  # a solution, and the two sides on it
 
 
 def derivatives(expr: Expr) -> list[Expr]:
@@ -57,10 +56,10 @@ class Differences:
             self.solved[name, digits] = step, trial
         return self.solved[name, digits]
 
-    def distance(self, point: Any, other: Any) -> Any:
+    def distance(self, point: Point, other: Point) -> mpmath.mpf:
         return max(abs(point[x] - other[x]) / (1 + abs(point[x])) for x in self.spec.order)
 
-    def slope(self, point: Any, total: Expr, digits: int) -> Any:
+    def slope(self, point: Point, total: Expr, digits: int) -> mpmath.mpf:
         step, trial = self.moved(total.args[1].name, digits)
         near = min(trial.points, key=lambda other: self.distance(point, other), default=None)
         if near is None or self.distance(point, near) > 1e6 * abs(float(step)):
@@ -94,16 +93,6 @@ class Differences:
             # An error of the step or of rounding changes with them; a true difference stays.
             for again, a, b in self.sides(claim, 2 * STEP_DIGITS):
                 if self.distance(point, again) < TOLERANCE and abs((a - b) / (left - right) - 1) < TOLERANCE:
-                    parameters = {name: exact_text(value) for name, value in self.base.values.items()}
-                    order = {name: decimal(point[name], 10) for name in self.spec.order}
-                    shown = [decimal(mpmath.mpf(x), 10) for x in (a, b, a - b)]
-                    return agreeing, Counterexample(
-                        parameters,
-                        order,
-                        shown[0],
-                        shown[1],
-                        shown[2],
-                        again.digits,
-                        again.state == "equilibrium",
-                    )
+                    sides = [(mpmath.mpf(x), 10) for x in (a, b, a - b)]
+                    return agreeing, counterexample(self.base, again, sides)
         return agreeing, None

@@ -48,20 +48,14 @@ def _thermal(spec: Spec) -> Iterator[tuple[str, str, str]]:
         yield "balance", f"free_energy == energy - entropy/{t}", rf"f = u - \frac{{s}}{x}"
         yield "first_law", f"{t}*{du} == {ds}", f"{x} {_slope('u', x)} = {_slope('s', x)}"
         yield "entropy_slope", f"{ds}/{du} == {t}", f"{_slope('s', 'u')} = {x}"
-        yield (
-            "legendre",
-            f"entropy == {t}*(diff({t}*free_energy, {t}) - free_energy)",
-            rf"s = {x} \left({_slope(f'({x} f)', x)} - f\right)",
-        )
+        latex = rf"s = {x} \left({_slope(f'({x} f)', x)} - f\right)"
+        yield "legendre", f"entropy == {t}*(diff({t}*free_energy, {t}) - free_energy)", latex
     else:
         yield "balance", f"free_energy == energy - {t}*entropy", f"f = u - {x} s"
         yield "first_law", f"{du} == {t}*{ds}", f"{_slope('u', x)} = {x} {_slope('s', x)}"
         yield "entropy_slope", f"{ds}/{du} == 1/{t}", rf"{_slope('s', 'u')} = \frac{{1}}{x}"
-        yield (
-            "legendre",
-            f"energy == free_energy - {t}*diff(free_energy, {t})",
-            f"u = f - {x} {_slope('f', x)}",
-        )
+        latex = f"u = f - {x} {_slope('f', x)}"
+        yield "legendre", f"energy == free_energy - {t}*diff(free_energy, {t})", latex
 
 
 def _maxwell(spec: Spec) -> Iterator[tuple[str, str, str]]:
@@ -75,11 +69,8 @@ def _maxwell(spec: Spec) -> Iterator[tuple[str, str, str]]:
     factor, shown = (f"{t}**2*", f"{_latex(spec, t)}^2 ") if spec.inverse else ("-", "-")
     for name in others:
         text, latex = mixed(name, t)
-        yield (
-            f"maxwell_{t}_{name}",
-            f"diff(entropy, {name}) == {factor}{text}",
-            f"{_slope('s', _latex(spec, name))} = {shown}{latex}",
-        )
+        latex = f"{_slope('s', _latex(spec, name))} = {shown}{latex}"
+        yield f"maxwell_{t}_{name}", f"diff(entropy, {name}) == {factor}{text}", latex
     for a, b in combinations(others, 2) if len(others) <= MOST_PAIRED else ():
         texts, latexes = zip(mixed(a, b), mixed(b, a), strict=True)
         yield f"maxwell_{a}_{b}", " == ".join(texts), " = ".join(latexes)

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import numbers
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from saddlekit.errors import InputError
+from saddlekit.errors import InputError, whole
 from saddlekit.progress import track
 from saddlekit.results.digits import decimal
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.calculus.averages import Mean
+from saddlekit.symbolic.language.setting import Value, Values, merged
 
 from .claims import Claim, Ties, claims_of
 from .deadline import OutOfTime, within
 from .deduction.argument import Argument, argue
 from .deduction.steps import shown
 from .differences import Differences, derivatives
-from .trials import Effort, Search, Trial, exact_text
+from .trials import Effort, Search, Trial
 from .verdict import Verdict, listed
 from .verdicts import Verdicts
 
@@ -36,7 +35,7 @@ MOST_EXAMPLES = 1_000_000
 
 def prove(
     model: Solvable,
-    values: Mapping[str, Any] | None = None,
+    values: Values | None = None,
     /,
     *,
     claims: str | Iterable[str] | Mapping[str, str] = (),
@@ -45,7 +44,7 @@ def prove(
     examples: int | None = None,
     time_limit: float | None = None,
     search_limit: float = SEARCH_SECONDS,
-    **parameters: Any,
+    **parameters: Value,
 ) -> Verdicts:
     """A verdict on each of the model's identities, on the generated ones, and on any further `claims`.
 
@@ -57,10 +56,11 @@ def prove(
     if examples is None:
         examples = EXAMPLES_WITH_AVERAGES if spec.free_energy.has(Mean) else EXAMPLES
     time_limit = PROOF_SECONDS if time_limit is None else time_limit
-    _check_options(seed, examples, time_limit, search_limit)
-    if twice := parameters.keys() & (values or {}).keys():
-        raise InputError(f"{min(twice)} is set twice")
-    todo = claims_of(spec, {**(values or {}), **parameters}, claims, only)
+    seed, examples = whole(seed, "the seed", 0, 2**128), whole(examples, "examples", 1, MOST_EXAMPLES)
+    for limit in (time_limit, search_limit):
+        if not isinstance(limit, int | float) or not limit >= 0:
+            raise InputError(f"a time limit is a number of seconds from 0 up, not {limit!r}")
+    todo = claims_of(spec, merged(values, parameters), claims, only)
 
     arguments: dict[str, Argument | None] = {}  # a claim that runs out of time has no entry
     groups: dict[tuple[Ties, bool], list[Claim]] = defaultdict(list)
@@ -73,7 +73,7 @@ def prove(
     searches = (
         search
         for (_, is_argued), group in track(groups.items(), "testing")
-        for search in _searches(model, group, Effort(examples, int(seed), search_limit, is_argued))
+        for search in _searches(model, group, Effort(examples, seed, search_limit, is_argued))
     )
     for search in searches:
         differences = Differences(search, [claim for claim in search.claims if claim.generated])
@@ -88,17 +88,7 @@ def prove(
     notes = [
         f"The limiting state {name} is no stationary point, and no verdict covers it." for name in spec.limits
     ]
-    return Verdicts(spec.title or spec.origin, [verdicts[claim.name] for claim in todo], int(seed), notes)
-
-
-def _check_options(seed: Any, examples: Any, time_limit: Any, search_limit: Any) -> None:
-    if not isinstance(seed, numbers.Integral) or seed < 0:
-        raise InputError(f"the seed is a whole number from 0 up, not {seed!r}")
-    if not isinstance(examples, int) or not 1 <= examples <= MOST_EXAMPLES:
-        raise InputError(f"examples is a whole number from 1 to {MOST_EXAMPLES}, not {examples!r}")
-    for limit in (time_limit, search_limit):
-        if not isinstance(limit, int | float) or not limit >= 0:
-            raise InputError(f"a time limit is a number of seconds from 0 up, not {limit!r}")
+    return Verdicts(spec.title or spec.origin, [verdicts[claim.name] for claim in todo], seed, notes)
 
 
 def _searches(model: Solvable, group: list[Claim], effort: Effort) -> Iterator[Search]:
@@ -163,8 +153,7 @@ def _judge(claim: Claim, argument: Argument | None, search: Search) -> Verdict:
 
 
 def _place(trial: Trial) -> str:
-    values = {name: exact_text(value) for name, value in trial.values.items()}
-    return f"at {listed(values) or 'the only setting'}"
+    return f"at {listed(trial.shown) or 'the only setting'}"
 
 
 def _omissions(search: Search) -> Iterator[str]:

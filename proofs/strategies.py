@@ -19,9 +19,9 @@ from hypothesis import strategies as st
 from sympy import Expr
 
 from saddlekit.errors import InputError, NoAnswer
-from saddlekit.results.point import Solvable
+from saddlekit.results.point import Point, Solvable
 from saddlekit.symbolic.calculus.averages import Mean, symbols_of
-from saddlekit.symbolic.language.setting import check_bounds
+from saddlekit.symbolic.language.setting import Values, check_bounds
 from saddlekit.symbolic.language.spec import Spec, Variable
 
 from .claims import Ties, exact_values, ties
@@ -32,13 +32,13 @@ DECADES = 12
 DECADES_WITH_AVERAGES = 3  # quadrature slows as the integrand steepens
 # Simplest first, which is where a counterexample shrinks to.
 SHARES = sorted((sp.Rational(k, 100) for k in range(1, 100)), key=lambda share: (10 % share.q > 0, share.q))
-Values = dict[str, Any]
+Exact = dict[str, Fraction | Expr]
 Choose = Callable[[Sequence[Any]], Any]
 
 
 def parameters(
-    model: Solvable, at: Mapping[str, Any] | None = None, *, decades: int | None = None
-) -> st.SearchStrategy[Values]:
+    model: Solvable, at: Values | None = None, *, decades: int | None = None
+) -> st.SearchStrategy[Exact]:
     """Exact values of all the parameters, ready for `model.solve`. They shrink towards the defaults.
 
     Each is its default, a plain decimal, a bound, or lies up to `decades` orders of magnitude from a bound,
@@ -49,18 +49,18 @@ def parameters(
 
 def solutions(
     model: Solvable,
-    at: Mapping[str, Any] | None = None,
+    at: Values | None = None,
     *,
     digits: int = 30,
     equilibrium: bool = False,
     decades: int | None = None,
-) -> st.SearchStrategy[Any]:
+) -> st.SearchStrategy[Point]:
     """A solution on any branch, or the equilibrium alone, at drawn parameters that have one."""
     settings = parameters(model, at, decades=decades)
 
     @st.composite
-    def solution(draw: st.DrawFn) -> Any:
-        points: Any = []
+    def solution(draw: st.DrawFn) -> Point:
+        points: Sequence[Point] = []
         with suppress(NoAnswer):
             values = draw(settings)
             points = [model.solve(values, digits=digits)] if equilibrium else model.solutions(values, digits)
@@ -139,7 +139,7 @@ class Space:
         default, low, high = (v if v is not None and v.is_comparable else None for v in given)
         return Range(default, low, high, 1 if p.symbol in self.spec.exponents else self.decades)
 
-    def values(self, given: Values, choose: Choose = itemgetter(0)) -> Values | None:
+    def values(self, given: Exact, choose: Choose = itemgetter(0)) -> Exact | None:
         """With the free parameters that are not `given` chosen, or simplest. None if a bound is broken."""
         known: dict[Expr, Expr] = {}
         for name in self.free:
@@ -153,16 +153,16 @@ class Space:
             return {name: _plain(known[p.symbol]) for name, p in self.spec.parameters.items()}
         return None
 
-    def corners(self, choose: Choose = itemgetter(0)) -> Iterator[Values | None]:
+    def corners(self, choose: Choose = itemgetter(0)) -> Iterator[Exact | None]:
         """Each parameter in turn at its extremes, which chance may miss."""
         known = {sp.Symbol(name): sp.S(value) for name, value in (self.values({}) or {}).items()}
         for name in self.free:
             yield from (self.values({name: x}, choose) for x in self.range(name, known).extremes)
 
     @property
-    def strategy(self) -> st.SearchStrategy[Values]:
+    def strategy(self) -> st.SearchStrategy[Exact]:
         @st.composite
-        def values(draw: st.DrawFn) -> Values:
+        def values(draw: st.DrawFn) -> Exact:
             found = self.values({}, _chooser(draw))
             return reject() if found is None else found
 
@@ -196,5 +196,5 @@ def _rational(value: Expr) -> Expr:
     return value if value.is_Rational else sp.Rational(str(value.evalf(20)))
 
 
-def _plain(value: Expr) -> Any:
+def _plain(value: Expr) -> Fraction | Expr:
     return Fraction(int(value.p), int(value.q)) if value.is_Rational else value

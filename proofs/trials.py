@@ -18,14 +18,14 @@ from sympy import Expr
 
 from saddlekit.errors import SaddlekitError
 from saddlekit.results.digits import decimal, exact_decimal
-from saddlekit.results.point import Solvable
+from saddlekit.results.point import Point, Solvable
 from saddlekit.symbolic.calculus.averages import Mean
 from saddlekit.symbolic.calculus.functions import RECORDS
 from saddlekit.symbolic.language.spec import Spec
 
 from .claims import Claim, is_outside
 from .deadline import OutOfTime, within
-from .strategies import DECADES, Space, Values
+from .strategies import DECADES, Exact, Space
 from .verdict import Counterexample, Evidence
 
 DIGITS = 20  # of the margin itself, however small it is
@@ -38,9 +38,13 @@ EXAMPLES_PER_ROUND = 50  # of each parameter's extremes, with the others drawn
 class Trial:
     """The stationary points at one setting of the parameters, or the reason that there is none."""
 
-    values: Values
-    points: Sequence[Any] = ()
+    values: Exact
+    points: Sequence[Point] = ()
     reason: str = ""
+
+    @property
+    def shown(self) -> dict[str, str]:
+        return {name: exact_text(value) for name, value in self.values.items()}
 
 
 class Effort(NamedTuple):
@@ -54,7 +58,7 @@ class Gap(NamedTuple):
     """A solution that gave no margin for a claim."""
 
     trial: Trial
-    point: Any
+    point: Point
     reason: str
     is_ordinary: bool
 
@@ -64,7 +68,7 @@ class Gap(NamedTuple):
         return "not reached" not in self.reason
 
 
-def solve(model: Solvable, values: Values, digits: int, extra: Mapping[str, Expr], seconds: float) -> Trial:
+def solve(model: Solvable, values: Exact, digits: int, extra: Mapping[str, Expr], seconds: float) -> Trial:
     try:
         found = within(seconds, lambda: list(model.solutions(values, digits, extra)))
     except OutOfTime:
@@ -77,7 +81,7 @@ def solve(model: Solvable, values: Values, digits: int, extra: Mapping[str, Expr
     return Trial(values, points, next((point.reason for point in found if point.status != "ok"), ""))
 
 
-def value_of(point: Any, name: str) -> Any:
+def value_of(point: Point, name: str) -> mpmath.mpf:
     """None where the quantity has no finite value."""
     return None if name in point.undefined or not mpmath.isfinite(point[name]) else point[name]
 
@@ -97,9 +101,16 @@ def _decades(spec: Spec, effort: Effort) -> int:
     return (2 if effort.is_cross_check else 3) if saturating else DECADES
 
 
-def exact_text(value: Any, digits: int = 30) -> str:
+def exact_text(value: Fraction | Expr, digits: int = 30) -> str:
     """A parameter in decimal: in full, unless its expansion has no end."""
     return exact_decimal(value, digits) if isinstance(value, Fraction) else str(value.evalf(digits))
+
+
+def counterexample(trial: Trial, point: Point, sides: Sequence[tuple[mpmath.mpf, int]]) -> Counterexample:
+    """`sides` are the left, the right and their difference, each with the digits to show."""
+    order = {name: decimal(point[name], 10) for name in point.model.spec.order}
+    left, right, gap = (decimal(*side) for side in sides)
+    return Counterexample(trial.shown, order, left, right, gap, point.digits, point.state == "equilibrium")
 
 
 class Search:
@@ -121,7 +132,7 @@ class Search:
         self.patience = seconds / 2  # for one setting
         self.was_cut_short = False
 
-    def trial(self, values: Values, may_solve: bool = True) -> Trial:
+    def trial(self, values: Exact, may_solve: bool = True) -> Trial:
         if (key := tuple(values.values())) not in self.trials:
             if not may_solve:
                 return Trial(values)
@@ -135,7 +146,7 @@ class Search:
                 self.end = self.start + self.seconds / 6
         return self.trials[key]
 
-    def margins(self, claim: Claim, trial: Trial) -> Iterator[tuple[Any, Any]]:
+    def margins(self, claim: Claim, trial: Trial) -> Iterator[tuple[Point, mpmath.mpf]]:
         """Each solution with the claim's margin, which is None unless every part of it has a value."""
         for point in trial.points:
             values = [value_of(point, self.keys[expr]) for expr in self.needs[claim.name]]
@@ -144,7 +155,7 @@ class Search:
     def fails(self, claim: Claim, trial: Trial) -> bool:
         return any(margin is not None and not claim.holds(margin) for _, margin in self.margins(claim, trial))
 
-    def find(self, is_failure: Callable[[Values], bool], shrink: bool) -> Trial | None:
+    def find(self, is_failure: Callable[[Exact], bool], shrink: bool) -> Trial | None:
         phases = [hypothesis.Phase.generate, *[hypothesis.Phase.shrink] * shrink]
         settings = hypothesis.settings(
             max_examples=-(-self.effort.examples // 2),
@@ -172,7 +183,7 @@ class Search:
         """Each pass draws the same settings, so it goes on from the last at little cost."""
         standing = list(self.claims)
 
-        def any_fails(values: Values) -> bool:
+        def any_fails(values: Exact) -> bool:
             return any(self.fails(claim, self.trial(values)) for claim in standing)
 
         def retire(trial: Trial, simpler: Callable[[Claim, Trial], Trial]) -> None:
@@ -186,7 +197,7 @@ class Search:
             if standing and values is not None:
                 retire(self.trial(values), lambda _, trial: trial)
 
-    def scattered(self) -> Iterator[Values | None]:
+    def scattered(self) -> Iterator[Exact | None]:
         """Hypothesis varies its earlier draws, which leaves clumps. These settings fill the gaps."""
         choose = Random(self.effort.seed).choice
         yield from (self.space.values({}, choose) for _ in range(self.effort.examples // 2))
@@ -222,7 +233,7 @@ class Search:
         extra = {"left side": left, "right side": right, "margin of claim": claim.relation.margin}
         first = [margin for _, margin in self.margins(claim, trial) if margin is not None]
 
-        def failing(digits: int) -> Any:
+        def failing(digits: int) -> Point | None:
             for point in solve(self.model, trial.values, digits, extra, self.seconds).points:  # best first
                 if None not in (values := [value_of(point, name) for name in extra]):
                     agrees = any(abs(values[2] - margin) <= 1e-12 * abs(margin) for margin in first)
@@ -236,15 +247,8 @@ class Search:
         shared = max(0, int(mpmath.log10(size / abs(margin)))) if margin and size else 0
         if (shown := min(MOST_SHOWN, 10 + shared)) > point.digits:
             point = failing(shown) or point
-        return Counterexample(
-            {name: exact_text(value) for name, value in trial.values.items()},
-            {name: decimal(point[name], 10) for name in self.model.spec.order},
-            decimal(point["left side"], min(shown, point.digits)),
-            decimal(point["right side"], min(shown, point.digits)),
-            decimal(-margin if "<" in operator else margin, 10),
-            point.digits,
-            point.state == "equilibrium",
-        )
+        sides = [(point[side], min(shown, point.digits)) for side in ("left side", "right side")]
+        return counterexample(trial, point, [*sides, (-margin if "<" in operator else margin, 10)])
 
     def evidence(self, claim: Claim) -> Evidence:
         counts = [
@@ -272,11 +276,7 @@ class Search:
         """No free parameter is extreme, or at one of the special values 0 and 1, or on a bound."""
         exact = {sp.Symbol(name): sp.S(value) for name, value in trial.values.items()}
         for p in (self.model.spec.parameters[name] for name in self.free):
-            marks = [
-                sp.S.Zero,
-                sp.S.One,
-                *(edge.xreplace(exact) for edge in (p.low, p.high) if edge is not None),
-            ]
+            marks = [0, 1, *(edge.xreplace(exact) for edge in (p.low, p.high) if edge is not None)]
             if abs(exact[p.symbol]) > 100 or any(100 * abs(exact[p.symbol] - mark) < 1 for mark in marks):
                 return False
         return True

@@ -96,9 +96,6 @@ class Verdicts(Result):
         parts += [f"<p>{escape(note)}</p>" for note in (self.summary, *self.notes)]
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
-        return {"text/html": self.html()}
-
 
 def _cut(text: str) -> str:
     return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 1] + "…"

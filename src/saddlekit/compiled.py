@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TypeAlias
 
@@ -19,6 +19,7 @@ from saddlekit.symbolic.reduction.faces import Stratified
 from saddlekit.symbolic.reduction.stationarity import Derivation
 
 Formula: TypeAlias = str | Expr  # an expression in the model's names
+Formulas: TypeAlias = Formula | Sequence[Formula] | None
 Extra: TypeAlias = Mapping[str, Formula] | None  # further expressions to report, by name
 
 
@@ -41,10 +42,7 @@ class Compiled:
 
     def evaluate(self, text: str, values: Values | None = None) -> float:
         """An expression in the parameters, at their defaults or the given values."""
-        known = setting(self.spec, values or {}).values
-        return float(
-            self.spec.value(text).xreplace({self.spec.parameters[k].symbol: v for k, v in known.items()})
-        )
+        return float(setting(self.spec, values or {}).put(self.spec.value(text)))
 
     def expression(self, given: Formula, where: str) -> Expr:
         return given if isinstance(given, Expr) else self.spec.expression(str(given), where)

@@ -1,6 +1,6 @@
 """The errors that users see."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from numbers import Integral
 
@@ -40,3 +40,14 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if close := get_close_matches(name.casefold(), folded, n=1, cutoff=0.5):
         return f"did you mean {folded[close[0]]!r}?"
     return f"the choices are {', '.join(names[:30])}" if names else "there are none"
+
+
+class UnknownName(InputError, KeyError):
+    __str__ = InputError.__str__
+
+
+def known_name(name: str, known: Collection[str]) -> str:
+    """The name, if a result has such a quantity."""
+    if name not in known:
+        raise UnknownName(f"unknown quantity {name!r}; {suggestion(str(name), known)}")
+    return name

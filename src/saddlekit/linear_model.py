@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import tomli_w
 
 from saddlekit.composition.catalogue import as_channel, as_prior, as_table
 from saddlekit.composition.consistency import check
-from saddlekit.composition.ingredients import Channel, Prior, renamed, text
+from saddlekit.composition.ingredients import Channel, Expression, Prior, renamed, text
 from saddlekit.composition.scalar import Scalar, check_names
 from saddlekit.errors import InputError, suggestion
 from saddlekit.model import Model
@@ -21,7 +21,7 @@ PREAMBLE = """\
 """
 
 
-def glm(prior: Any, channel: Any, **defaults: Any) -> Model:
+def glm(prior: Prior | str | Iterable, channel: Channel | str | Mapping, **defaults: Expression) -> Model:
     """The model of y ~ channel(Xx), for a signal x with independent entries from the prior.
 
     `prior` is "gaussian", "gauss_bernoulli" or "binary"; a list of equally likely values, or a dict from
@@ -76,7 +76,7 @@ def _model(prior: Prior, channel: Channel, parameters: dict[str, Any], at_zero: 
     return Model.parse(PREAMBLE + written, "glm")
 
 
-def _parameters(prior: Prior, channel: Channel, defaults: Mapping[str, Any]) -> dict[str, Any]:
+def _parameters(prior: Prior, channel: Channel, defaults: Mapping[str, Expression]) -> dict[str, Any]:
     declared: dict[str, Any] = {"alpha": {"value": 1, "min": 0, "about": "rows of X for each unknown"}}
     for name, entry in (*prior.parameters.items(), *channel.parameters.items()):
         entry = dict(entry) if isinstance(entry, Mapping) else {"value": text(entry)}

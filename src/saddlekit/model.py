@@ -6,24 +6,33 @@ from collections.abc import Mapping
 from importlib import resources
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+from sympy import Expr
 
 from saddlekit import files, limits
-from saddlekit.compiled import Extra
-from saddlekit.errors import InputError, suggestion
+from saddlekit.compiled import Extra, Formulas
+from saddlekit.errors import InputError, suggestion, whole
 from saddlekit.numeric.arithmetic.multiprecision import multiprecision
 from saddlekit.numeric.equilibrium.solution import Request
+from saddlekit.numeric.parallel import Workers
 from saddlekit.questions import solving
-from saddlekit.questions.grid import check_digits
+from saddlekit.results.plots.columns import Names
+from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Sweepable
 from saddlekit.results.sweep import Sweep
 from saddlekit.symbolic.language.reader import read
-from saddlekit.symbolic.language.setting import Values, parameter_name
+from saddlekit.symbolic.language.setting import Over, Value, Values, merged, parameter_name
 
 if TYPE_CHECKING:
+    from saddlekit.explorer.widget import Explorer
+    from saddlekit.proofs.verdicts import Verdicts
     from saddlekit.results.diagram import Diagram
+    from saddlekit.results.equations import Equations
+    from saddlekit.results.iteration import Iterates, Iteration
     from saddlekit.results.laws import Laws
     from saddlekit.results.transitions import Transitions
+    from saddlekit.simulation.result import Simulation
 
 
 class Model(Sweepable):
@@ -42,7 +51,7 @@ class Model(Sweepable):
         return cls(read(text, origin))
 
     @classmethod
-    def from_sympy(cls, free_energy: Any, *args: Any, **keys: Any) -> Model:
+    def from_sympy(cls, free_energy: Expr, *args: Any, **keys: Any) -> Model:
         """From a SymPy expression. The keywords are those of a model file."""
         from saddlekit.symbolic.language.writer import from_sympy
 
@@ -72,12 +81,23 @@ class Model(Sweepable):
 
         return summary_latex(self.spec)
 
-    def derive(self, values: Values | None = None, /, **parameters: Any) -> Any:
+    def derive(self, values: Values | None = None, /, **parameters: Value) -> Equations:
         """The stationarity equations and thermodynamic functions, with the given parameters put in."""
         from saddlekit.questions.derive import derive
 
-        return derive(self, _merged(values, parameters))
+        return derive(self, merged(values, parameters))
 
+    # fmt: off
+    @overload
+    def solve(self, values: Values | None = None, /, *, digits: int | None = None, all: Literal[False] = ...,
+              arithmetic: str = "arb", extra: Extra = None, **parameters: Value) -> Point: ...
+    @overload
+    def solve(self, values: Values | None = None, /, *, digits: int | None = None, all: Literal[True],
+              arithmetic: str = "arb", extra: Extra = None, **parameters: Value) -> Points: ...
+    @overload
+    def solve(self, values: Values | None = None, /, *, digits: int | None = None, all: bool,
+              arithmetic: str = "arb", extra: Extra = None, **parameters: Value) -> Point | Points: ...
+    # fmt: on
     def solve(
         self,
         values: Values | None = None,
@@ -87,14 +107,14 @@ class Model(Sweepable):
         all: bool = False,
         arithmetic: str = "arb",
         extra: Extra = None,
-        **parameters: Any,
-    ) -> Any:
+        **parameters: Value,
+    ) -> Point | Points:
         """The equilibrium as a `Point`, or with `all` every admissible solution, the best first.
 
         `extra` names further expressions to report. `arithmetic` is "arb" or "mpmath".
         """
         request = self.request(digits, all, arithmetic)
-        return solving.solve(self, _merged(values, parameters), request, self.extras(extra))
+        return solving.solve(self, merged(values, parameters), request, self.extras(extra))
 
     def solutions(self, values: Values, digits: int | None, extra: Extra = None) -> Points:
         return self.solve(values, digits=digits, all=True, extra=extra)
@@ -102,7 +122,7 @@ class Model(Sweepable):
     def sweep(
         self,
         name: str,
-        over: Any,
+        over: Over,
         values: Values | None = None,
         /,
         *,
@@ -110,11 +130,11 @@ class Model(Sweepable):
         all: bool = False,
         arithmetic: str = "arb",
         extra: Extra = None,
-        workers: Any = None,
-        **parameters: Any,
+        workers: Workers = None,
+        **parameters: Value,
     ) -> Sweep:
         """`solve` at each value in `over`: a sequence, or text like "0.1:3:200" or "1e-8:1:9:log"."""
-        request, values = self.request(digits, all, arithmetic), _merged(values, parameters)
+        request, values = self.request(digits, all, arithmetic), merged(values, parameters)
         return solving.sweep(
             self, parameter_name(self.spec, name), over, values, request, workers, self.extras(extra)
         )
@@ -122,35 +142,35 @@ class Model(Sweepable):
     def critical(
         self,
         name: str,
-        start: Any,
-        end: Any,
+        start: Value,
+        end: Value,
         values: Values | None = None,
         /,
         *,
         digits: int | None = None,
-        where: Any = None,
-        peak: Any = None,
+        where: Formulas = None,
+        peak: Formulas = None,
         arithmetic: str = "arb",
-        **parameters: Any,
+        **parameters: Value,
     ) -> Transitions:
         """Every transition in the range; or the zeros of `where` and the maxima of `peak`, on any branch."""
         from saddlekit.questions.phases import critical
 
         over, request = (parameter_name(self.spec, name), start, end), self.request(digits, False, arithmetic)
-        return critical(self, over, _merged(values, parameters), request, where, peak)
+        return critical(self, over, merged(values, parameters), request, where, peak)
 
     def diagram(
         self,
-        horizontal: tuple[str, Any, Any],
-        vertical: tuple[str, Any, Any],
+        horizontal: tuple[str, Value, Value],
+        vertical: tuple[str, Value, Value],
         values: Values | None = None,
         /,
         *,
         digits: int | None = None,
-        where: Any = None,
+        where: Formulas = None,
         arithmetic: str = "arb",
-        workers: Any = None,
-        **parameters: Any,
+        workers: Workers = None,
+        **parameters: Value,
     ) -> Diagram:
         """The transition lines in the plane of two ranges, each (name, start, end), and the zeros of `where`.
 
@@ -164,45 +184,51 @@ class Model(Sweepable):
             (parameter_name(self.spec, name), start, end) for name, start, end in (horizontal, vertical)
         )
         request = self.request(digits, False, arithmetic)
-        return diagram(self, first, second, _merged(values, parameters), request, where, workers)
+        return diagram(self, first, second, merged(values, parameters), request, where, workers)
 
     def scaling(
         self,
         name: str,
-        point: Any,
+        point: Value,
         values: Values | None = None,
         /,
         *,
         side: str | None = None,
         digits: int | None = None,
         arithmetic: str = "arb",
-        **parameters: Any,
+        **parameters: Value,
     ) -> Laws:
         """Each quantity's leading law as the parameter nears a point such as "1-", "0+" or "inf"."""
         from saddlekit.questions.asymptotics import approach_of, scaling
 
         approach = approach_of(self, parameter_name(self.spec, name), point, side)
-        return scaling(self, approach, _merged(values, parameters), self.request(digits, False, arithmetic))
+        return scaling(self, approach, merged(values, parameters), self.request(digits, False, arithmetic))
 
-    def iterate(self, values: Values | None = None, /, **options: Any) -> Any:
+    @overload
+    def iterate(self, values: Values | None = None, /, *, over: None = None, **options: Any) -> Iteration: ...
+    @overload
+    def iterate(
+        self, values: Values | None = None, /, *, over: tuple[str, Over], **options: Any
+    ) -> Iterates: ...
+    def iterate(self, values: Values | None = None, /, **options: Any) -> Iteration | Iterates:
         """Plain fixed-point iteration of the derived equations, with its trajectory."""
         from saddlekit.questions.iteration import iterate
 
-        return iterate(self, values or {}, **options)
+        return iterate(self, values, **options)
 
-    def prove(self, values: Values | None = None, /, **options: Any) -> Any:
+    def prove(self, values: Values | None = None, /, **options: Any) -> Verdicts:
         """A verdict on each identity."""
         from saddlekit.proofs.prove import prove
 
-        return prove(self, values or {}, **options)
+        return prove(self, values, **options)
 
-    def simulate(self, values: Values | None = None, /, **options: Any) -> Any:
+    def simulate(self, values: Values | None = None, /, **options: Any) -> Simulation:
         """Finite-size averages with standard errors, beside the theory."""
         from saddlekit.simulation import simulate
 
         return simulate(self, values or {}, **options)
 
-    def explore(self, *along: Any, y: Any = None, **parameters: Any) -> Any:
+    def explore(self, *along: Value | Values, y: Names = None, **parameters: Value | tuple) -> Explorer:
         """Sliders for the parameters, which redraw the branches and transitions of the quantities `y`.
 
         The horizontal axis is a name, with or without its range: `explore("alpha", 0.1, 3)`.
@@ -213,19 +239,13 @@ class Model(Sweepable):
         from saddlekit.explorer.widget import Explorer
 
         values = along[-1] if along and isinstance(along[-1], Mapping) else None
-        return Explorer(self, along if values is None else along[:-1], y, _merged(values, parameters))
+        return Explorer(self, along if values is None else along[:-1], y, merged(values, parameters))
 
-    def request(self, digits: Any, all: bool = False, arithmetic: str = "arb") -> Request:
+    def request(self, digits: int | None, all: bool = False, arithmetic: str = "arb") -> Request:
         multiprecision(arithmetic, 64)  # refuses an unknown name
-        return Request(check_digits(digits, self.has_averages), bool(all), arithmetic)
-
-
-def _merged(values: Values | None, parameters: dict[str, Any]) -> dict[str, Any]:
-    if values is not None and not isinstance(values, Mapping):
-        raise InputError(f"expected a dict of parameter values, not {values!r:.60}")
-    if twice := [name for name in values or () if name in parameters]:
-        raise InputError(f"{twice[0]} is set twice")
-    return {**(values or {}), **parameters}
+        name = "digits" + " for a model with Gaussian averages" * self.has_averages
+        most = limits.DIGITS_WITH_AVERAGES if self.has_averages else limits.DIGITS
+        return Request(None if digits is None else whole(digits, name, 1, most), bool(all), arithmetic)
 
 
 def built_in_names() -> list[str]:

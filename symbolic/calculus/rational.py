@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import add, mul
-from typing import Any
+from typing import TypeAlias
 
 import flint
 import sympy as sp
@@ -15,7 +15,7 @@ from sympy import Expr
 
 from .averages import terms_of
 
-Polynomial = Any
+Polynomial: TypeAlias = flint.fmpq_mpoly
 MOST_TERMS = 600
 HIGHEST_POWER = 24
 
@@ -88,7 +88,7 @@ class Field:
 
     def by_powers(self, polynomial: Polynomial, variable: Expr) -> dict[int, Polynomial]:
         i = self.generators.index(variable)
-        parts: dict[int, dict[tuple[int, ...], Any]] = defaultdict(dict)
+        parts: dict[int, dict[tuple[int, ...], flint.fmpq]] = defaultdict(dict)
         for powers, c in polynomial.terms():
             parts[int(powers[i])][(*powers[:i], 0, *powers[i + 1 :])] = c
         return {k: self.ring.from_dict(part) for k, part in parts.items()}
@@ -104,16 +104,13 @@ class Field:
         return Ratio.reduced(top, value.bottom**degree)
 
 
-def _number(value: Any) -> Expr:
+def _number(value: flint.fmpq) -> Expr:
     return sp.Rational(int(value.p), int(value.q))
 
 
 def _is_operation(expr: Expr) -> bool:
-    return (
-        expr.is_Add
-        or expr.is_Mul
-        or (expr.is_Pow and expr.exp.is_Integer and abs(expr.exp.p) <= HIGHEST_POWER)
-    )
+    is_power = expr.is_Pow and expr.exp.is_Integer and abs(expr.exp.p) <= HIGHEST_POWER
+    return expr.is_Add or expr.is_Mul or is_power
 
 
 @lru_cache(maxsize=100_000)

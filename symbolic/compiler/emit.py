@@ -120,7 +120,7 @@ class _Module:
         """A user's text stands only in comments, after the lines where Python looks for an encoding."""
         values = [f"{name} = {to_text(value)}" for name, value in self.problem.fixed.items()]
         defined = self.spec.scope.definitions
-        formulas = [f"{name} = {defined[name].text}" for name in self.spec.used_by([self.spec.written])]
+        formulas = [f"{name} = {defined[name].text}" for name in self.spec.scope.used_by([self.spec.written])]
         lines = [self.spec.title, f"free_energy = {self.spec.written}", *formulas, *values]
         words = ("".join(filter(str.isprintable, " ".join(line.split()))) for line in lines)
         comments = (

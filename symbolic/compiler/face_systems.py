@@ -49,7 +49,7 @@ class FaceSystems:
         self.potential: Potential | None = Potential("free_energy", problem.sign)
         self.constants = [name for name in problem.parameters if name not in moving]
         self.inputs = [*moving, *self.constants]
-        self.names = list(dict.fromkeys([*problem.spec.parameters, *problem.spec.quantities, *dict(extra)]))
+        self.names = problem.spec.reported(dict(extra))
         # A large face has no test for the branches that leave it, so a survey leaves it to the interior.
         self.is_surveyed = is_surveyed
         self.merges = is_surveyed and len(problem.bounds) > MOST_ENUMERATED and len(problem.faces) > 1

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import graphlib
 import math
 import re
 from collections.abc import Collection, Mapping
@@ -19,19 +18,13 @@ from ..calculus.averages import symbols_of
 from ..calculus.functions import Total
 from .document import parse_document
 from .expressions import RESERVED, Scope, Source
+from .setting import in_order
 from .spec import THERMODYNAMIC, Condition, Identity, LimitState, Spec, Variable
 from .syntax import NAME, canonical
 
 FORMAT_VERSION = 1
-SETTINGS = (
-    "free_energy",
-    "inverse_temperature",
-    "temperature",
-    "equilibrium",
-    "conditions",
-    "title",
-    "source",
-)
+THERMAL = ("inverse_temperature", "temperature")
+SETTINGS = ("free_energy", *THERMAL, "equilibrium", "conditions", "title", "source")
 SECTIONS = ("parameters", "order", "define", "observables")
 KEYS = (*SETTINGS, *SECTIONS, "identities", "limits", "simulation", "format")
 VARIABLE_KEYS = {
@@ -45,9 +38,9 @@ def read(text: str, origin: str = "model") -> Spec:
     return _Reader(parse_document(text, origin), origin).spec(text)
 
 
-def _is_misplaced(name: str, value: Any, parameters: Collection[str]) -> bool:
+def _is_misplaced(name: str, value: object, parameters: Collection[str]) -> bool:
     """A setting that TOML has put in the table above it."""
-    if name in ("equilibrium", "temperature", "inverse_temperature") and isinstance(value, str):
+    if name in ("equilibrium", *THERMAL) and isinstance(value, str):
         return value in ("lowest", "highest") or value in parameters
     return name == "conditions" and isinstance(value, list)
 
@@ -60,7 +53,7 @@ class _Reader:
     def error(self, key: str, problem: str) -> InputError:
         return InputError(": ".join(filter(None, (self.origin, key, problem))))
 
-    def table(self, value: Any, key: str, known: Collection[str] | None = None) -> dict[str, Any]:
+    def table(self, value: object, key: str, known: Collection[str] | None = None) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise self.error(key, "expected a table")
         table = {canonical(name): item for name, item in value.items()}
@@ -76,7 +69,7 @@ class _Reader:
             raise self.error(f"{key}.{name}".lstrip("."), "expected text in quotes")
         return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", " ".join(value.split()))  # a terminal would obey these
 
-    def source(self, value: Any, key: str) -> Source:
+    def source(self, value: object, key: str) -> Source:
         if isinstance(value, bool) or not isinstance(value, str | int | Decimal):
             raise self.error(key, "expected a number, or an expression in quotes")
         if isinstance(value, Decimal) and not value.is_finite():
@@ -147,7 +140,7 @@ class _Reader:
         return self.table(self.document.get(name, {}), name)
 
     def thermal(self, parameters: Collection[str]) -> tuple[str | None, bool]:
-        keys = [key for key in ("inverse_temperature", "temperature") if key in self.document]
+        keys = [key for key in THERMAL if key in self.document]
         if len(keys) == 2:
             raise self.error("temperature", "give either temperature or inverse_temperature, not both")
         if not keys:
@@ -173,7 +166,7 @@ class _Reader:
         if not 1 <= len(sections["order"]) <= limits.ORDER_PARAMETERS:
             raise self.error("order", f"declare from 1 to {limits.ORDER_PARAMETERS} order parameters")
 
-    def variable(self, name: str, entry: Any, section: str) -> Variable:
+    def variable(self, name: str, entry: object, section: str) -> Variable:
         key, main = f"{section}.{name}", VARIABLE_KEYS[section][0]
         table = entry if isinstance(entry, dict) else {main: entry}
         if section == "parameters" and "extremum" in table:
@@ -181,15 +174,13 @@ class _Reader:
         table = self.table(table, key, VARIABLE_KEYS[section])
         if (extremum := table.get("extremum", "")) not in ("min", "max") and "extremum" in table:
             raise self.error(f"{key}.extremum", f'expected "min" or "max", not {extremum!r:.40}')
-        unbounded = {"min": Decimal("-inf"), "max": Decimal("inf"), main: None}
-        value, low, high = (
-            None
-            if table.get(field) in (None, unbounded[field])
-            else self.values.expression(
-                self.source(table[field], f"{key}.{field}" if table is entry else key)
-            )
-            for field in (main, "min", "max")
-        )
+        unbounded = {main: None, "min": Decimal("-inf"), "max": Decimal("inf")}
+        sources = {
+            field: self.source(table[field], f"{key}.{field}" if table is entry else key)
+            for field in unbounded
+            if table.get(field) not in (None, unbounded[field])
+        }
+        value, low, high = (self.values.expression(sources[k]) if k in sources else None for k in unbounded)
         if low is not None and high is not None and (high - low).is_nonpositive:
             raise self.error(key, "its min must be below its max")
         for smaller, larger in ((low, value), (value, high)):
@@ -199,13 +190,10 @@ class _Reader:
         return Variable(name, value, low, high, latex, about, extremum)
 
     def check_defaults(self, parameters: dict[str, Variable]) -> None:
-        needs = {
-            k: {s.name for s in symbols_of(p.value)} for k, p in parameters.items() if p.value is not None
-        }
         try:
-            graphlib.TopologicalSorter(needs).prepare()
-        except graphlib.CycleError as error:
-            raise self.error("parameters", f"the values are cyclic: {' → '.join(error.args[1])}") from None
+            in_order({k: p.value for k, p in parameters.items() if p.value is not None})
+        except InputError as error:
+            raise self.error("parameters", str(error)) from None
 
     def check_free_energy(self, free_energy: Expr, order: Collection[str], derived: Collection[str]) -> None:
         used = {symbol.name for symbol in symbols_of(free_energy)}
@@ -227,7 +215,7 @@ class _Reader:
                 )
         return tuple(found)
 
-    def identity(self, name: str, entry: Any) -> Identity:
+    def identity(self, name: str, entry: object) -> Identity:
         key = f"identities.{name}"
         table = self.table(entry if isinstance(entry, dict) else {"claim": entry}, key, ("claim", "at"))
         relations = self.scope.relations(source := self.source(table.get("claim"), key))
@@ -237,7 +225,7 @@ class _Reader:
         values = {k: self.values.expression(self.source(v, f"{key}.at.{k}")) for k, v in at.items()}
         return Identity(" ".join(source.text.split()), relations[0], values)
 
-    def limit_state(self, name: str, entry: Any, quantities: list[str]) -> LimitState:
+    def limit_state(self, name: str, entry: object, quantities: list[str]) -> LimitState:
         key = f"limits.{name}"
         table = self.table(entry, key, ("free_energy", "values", "conditions", "about"))
         if "free_energy" not in table:

@@ -39,6 +39,27 @@ class Setting:
     numbers: dict[str, Fraction]
     values: dict[str, Expr]  # of all parameters, in the free ones
 
+    def put(self, expr: Expr) -> Expr:
+        return expr.xreplace({sp.Symbol(name): value for name, value in self.values.items()})
+
+
+def merged(values: Values | None, parameters: Values) -> dict[str, Value]:
+    """The values given in a dict, and those given by keyword."""
+    if values is not None and not isinstance(values, Mapping):
+        raise InputError(f"expected a dict of parameter values, not {values!r:.60}")
+    if twice := [name for name in values or () if name in parameters]:
+        raise InputError(f"{twice[0]} is set twice")
+    return {**(values or {}), **parameters}
+
+
+def in_order(values: Mapping[str, Expr]) -> list[str]:
+    """Each name after those that its value uses."""
+    needs = {name: sorted(s.name for s in symbols_of(value)) for name, value in values.items()}
+    try:
+        return list(graphlib.TopologicalSorter(needs).static_order())
+    except graphlib.CycleError as error:
+        raise InputError(f"the parameter values are cyclic: {' → '.join(error.args[1])}") from None
+
 
 def parameter_name(spec: Spec, name: str) -> str:
     name = canonical(str(name))
@@ -86,14 +107,7 @@ def setting(spec: Spec, given: Values, free: Collection[str] = ()) -> Setting:
     written |= {name: sp.Symbol(name) for name in free}
     if missing := [name for name, value in written.items() if value is None]:
         raise InputError(f"{spec.origin}: the parameter {missing[0]} has no default, so give it a value")
-    needs = {
-        k: [s.name for s in symbols_of(v)] for k, v in written.items() if k not in free and not v.is_Rational
-    }
-    try:
-        dependent = list(graphlib.TopologicalSorter(needs).static_order()) if needs else []
-    except graphlib.CycleError as error:
-        raise InputError(f"the parameter values are cyclic: {' → '.join(error.args[1])}") from None
-
+    dependent = in_order({k: v for k, v in written.items() if k not in free and not v.is_Rational})
     known = {spec.parameters[k].symbol: v for k, v in written.items()}
     for symbol in map(sp.Symbol, dependent):
         known[symbol] = _evaluated(known[symbol], known)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import sympy as sp
@@ -30,6 +31,12 @@ class Variable:
     @cached_property
     def symbol(self) -> Expr:
         return sp.Symbol(self.name)
+
+    def span(self, values: Mapping[str, Expr]) -> tuple[float, float]:
+        """The bounds at these parameter values. One that they leave open is infinite."""
+        known = {sp.Symbol(name): value for name, value in values.items()}
+        low, high = (sp.Dummy() if end is None else end.xreplace(known) for end in (self.low, self.high))
+        return float(low) if low.is_number else -inf, float(high) if high.is_number else inf
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,9 @@ class Spec:
         """What a solution reports, after the parameters."""
         return (*self.order, *self.observables, "free_energy", *(THERMODYNAMIC if self.thermal else ()))
 
+    def reported(self, extra: Iterable[str] = ()) -> list[str]:
+        return list(dict.fromkeys([*self.parameters, *self.quantities, *extra]))
+
     @cached_property
     def names(self) -> frozenset[str]:
         """All that an expression may use."""
@@ -110,10 +120,6 @@ class Spec:
     def written(self) -> str:
         """The free energy as the user wrote it."""
         return str(self.document["free_energy"])
-
-    def used_by(self, texts: Iterable[str]) -> list[str]:
-        """The definitions that these expressions need, each after those that it uses."""
-        return self.scope.used_by(texts)
 
     def value(self, text: str, where: str = "") -> Expr:
         """Parse text that may name only parameters."""

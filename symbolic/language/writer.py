@@ -32,7 +32,7 @@ def gauss(expr: Expr, z: Expr) -> Expr:
     return Mean(_sympy(expr), z)
 
 
-def from_sympy(free_energy: Expr, order: Any, parameters: Any = (), **keys: Any) -> str:
+def from_sympy(free_energy: Expr, order: object, parameters: object = (), **keys: Any) -> str:
     """`order` and `parameters` are symbols, or dicts from a symbol or name to what a model file would give.
 
     Other keywords are a model file's keys. A free symbol that is not listed becomes a parameter with no
@@ -61,7 +61,7 @@ def from_sympy(free_energy: Expr, order: Any, parameters: Any = (), **keys: Any)
     return tomli_w.dumps(document)
 
 
-def _entries(given: Any) -> dict[Any, Any]:
+def _entries(given: object) -> dict[Any, Any]:
     if isinstance(given, Mapping):
         return dict(given)
     if isinstance(given, set | frozenset):
@@ -69,7 +69,7 @@ def _entries(given: Any) -> dict[Any, Any]:
     return dict.fromkeys(given if isinstance(given, Iterable) and not isinstance(given, str) else [given])
 
 
-def _name(key: Any) -> str:
+def _name(key: object) -> str:
     r"""Symbols are often named in LaTeX: \hat{q} becomes hat_q, and keeps its look through `latex`."""
     name = canonical(key.name if isinstance(key, sp.Symbol) else str(key))
     return name if NAME.fullmatch(name) else "_".join(re.findall(r"[^\W_]+", name.replace("'", " prime")))
@@ -102,14 +102,14 @@ def _plain(value: Any) -> Any:
     return float(value) if isinstance(value, float) or value in (sp.oo, -sp.oo) else _text(value)
 
 
-def _sympy(value: Any) -> Expr:
+def _sympy(value: object) -> Expr:
     try:
         return sp.sympify(value, strict=True)
     except sp.SympifyError:
         raise InputError(f"expected a number or a SymPy expression, not {value!r:.40}") from None
 
 
-def _text(value: Any) -> str:
+def _text(value: object) -> str:
     return to_text(_translated(_sympy(value)))
 
 

@@ -54,7 +54,7 @@ def choose(names: Sequence[str], cost: Callable[[list[str]], float], kept: Seque
 def best_forms(derivation: Derivation, values: Mapping[Expr, Expr]) -> Forms:
     """With the definitions kept as names that make the equations shorter, or solvable."""
     spec, closed = derivation.spec, closed_definitions(derivation.spec)
-    used = [name for name in spec.used_by([spec.written]) if name in closed]
+    used = [name for name in spec.scope.used_by([spec.written]) if name in closed]
     if size_of(spec.free_energy) > LARGEST:
         return Forms(derivation, values, used)
     trials: dict[tuple[str, ...], Forms] = {}
@@ -75,7 +75,7 @@ class Forms:
         self.definitions: dict[Expr, Expr] = {}  # each after those that it uses
         self.origins: dict[Expr, Expr] = {}  # the part of the gradient that each variable is paired with
         self.named: dict[Expr, Expr] = {}
-        for name in (n for n in self.spec.used_by(kept) if n in kept):
+        for name in (n for n in self.spec.scope.used_by(kept) if n in kept):
             symbol, body = sp.Symbol(name), self.parsed(self.spec.scope.definitions[name].text)
             self.definitions[symbol] = substitute(body, self.values)
             self.named[symbol] = Named(symbol, self.opened(body))

@@ -11,7 +11,7 @@ from .solved_forms import closed_definitions
 
 def summary_latex(spec: Spec) -> str:
     kept = closed_definitions(spec)  # the others use an average's variable, and are written out under it
-    used = (name for name in spec.used_by([spec.written]) if name in kept)
+    used = (name for name in spec.scope.used_by([spec.written]) if name in kept)
     texts = {"free_energy": spec.written} | {name: spec.scope.definitions[name].text for name in used}
     rows = [
         f"{symbol_latex(name, spec)} &= {to_latex(spec.expression(text, keep=kept), spec)}"

@@ -36,7 +36,7 @@ class Textbook:
         self.thermodynamics = self.thermodynamic_functions() if self.spec.thermal else {}
         shown = [self.free_energy, *self.observables.values(), *self.thermodynamics.values()]
         used = {s.name for e in (*shown, *(right for _, right in self.equations)) for s in symbols_of(e)}
-        self.definitions = {n: bodies[n] for n in self.spec.used_by(sorted(used)) if n in bodies}
+        self.definitions = {n: bodies[n] for n in self.spec.scope.used_by(sorted(used)) if n in bodies}
 
     def readable(self, expr: Expr) -> Expr:
         return readable(expr, self.sums, self.spec.names)

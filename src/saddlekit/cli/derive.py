@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
-from saddlekit.cli.options import add_command, add_model, assignments
+from saddlekit.cli.options import Commands, add_command, assignments
 from saddlekit.errors import InputError
 from saddlekit.results.base import Result
 
 CODE = ("numpy", "mpmath")
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     parser = add_command(
         commands, "derive", "derive the equations, or write them as standalone code", _derive
     )
-    add_model(parser)
+    parser.add_model()
     parser.add_argument(
         "--format", choices=("text", "latex", *CODE), help="default: text, or as FILE ends (.tex, .py)"
     )

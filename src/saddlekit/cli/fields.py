@@ -5,21 +5,21 @@ from __future__ import annotations
 import argparse
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from saddlekit import fields
-from saddlekit.cli.options import Parser, add_command
+from saddlekit.cli.options import Commands, Parser, add_command, given
 from saddlekit.errors import InputError
+from saddlekit.results.base import Result
 
 if TYPE_CHECKING:
     from saddlekit.fields.data.datafile import Columns
     from saddlekit.fields.fit import Fit
-    from saddlekit.results.base import Result
 
 CHOSEN = "default: chosen from the data"
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     parser = add_command(
         commands, "regress", "fit a smooth curve to data, with its uncertainty", _regress, plots=True
     )
@@ -117,14 +117,10 @@ def _action(args: argparse.Namespace) -> Result:
     return fields.action(args.theory, args.order)
 
 
-def _given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
-
-
 def _learning(args: argparse.Namespace) -> Result:
-    options = _given(args, "sizes", "stiffness", "noise", "samples", "seed")
+    options = given(args, "sizes", "stiffness", "noise", "samples", "seed")
     return fields.running_gain(args.gain, **options) if args.gain else fields.learning_curve(**options)
 
 
 def _flow(args: argparse.Namespace) -> Result:
-    return fields.potential_flow(**_given(args, "couplings"))
+    return fields.potential_flow(**given(args, "couplings"))

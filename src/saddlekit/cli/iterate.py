@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
-from saddlekit.cli.options import add_command, add_model, assignments, split_assignment
+from saddlekit.cli.options import Commands, add_command, assignments, given, split_assignment
 from saddlekit.results.base import Result
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     summary = "iterate the derived equations in float64; -o FILE.csv and --plot give the trajectory"
     parser = add_command(commands, "iterate", summary, _iterate, plots=True)
-    add_model(parser)
+    parser.add_model()
     parser.add_argument(
         "--start", action="append", default=[], metavar="NAME=VALUE", help="start an order parameter; repeats"
     )
@@ -23,7 +22,7 @@ def register(commands: Any) -> None:
 
 
 def _iterate(args: argparse.Namespace) -> Result:
-    options = {k: v for k in ("damping", "steps", "tolerance") if (v := getattr(args, k)) is not None}
+    options = given(args, "damping", "steps", "tolerance")
     start = dict(split_assignment(text, "--start NAME=VALUE") for text in args.start)
     over = split_assignment(args.over, "--over NAME=FROM:TO:COUNT") if args.over else None
     return args.load(args.model).iterate(assignments(args), start=start, over=over, **options)

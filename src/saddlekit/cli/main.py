@@ -8,26 +8,15 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 import saddlekit
-from saddlekit.cli.options import Parser
+from saddlekit.cli.options import Parser, given
 from saddlekit.errors import SaddlekitError
-
-if TYPE_CHECKING:
-    from saddlekit.results.base import Result
+from saddlekit.results.base import Result
+from saddlekit.results.plots.figure import image_format
 
 # Each has `register(commands)`, and imports what it computes with only when it runs.
-COMMAND_MODULES: list[str] = [
-    "derive",
-    "solve",
-    "iterate",
-    "phases",
-    "fields",
-    "prove",
-    "simulate",
-    "paper",
-]
+COMMAND_MODULES = ("derive", "solve", "iterate", "phases", "fields", "prove", "simulate", "paper")
 
 
 def build_parser(prog: str = "saddlekit") -> Parser:
@@ -42,15 +31,13 @@ def build_parser(prog: str = "saddlekit") -> Parser:
 
 def execute(args: argparse.Namespace) -> Result:
     """Run a parsed command, and write the files that it names."""
-    from saddlekit.results.plots.figure import image_format
-
     if args.plot:
         image_format(args.plot)
     result: Result = args.run(args)
     if args.output:
         result.save(args.output)
     if args.plot:
-        result.save(args.plot, **args.plot_options(args))
+        result.save(args.plot, **given(args, *args.plot_options))
     return result
 
 

@@ -5,15 +5,43 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 from saddlekit.errors import InputError, suggestion
 from saddlekit.results.base import Result
 
-Run = Callable[[argparse.Namespace], "Result"]
+Run = Callable[[argparse.Namespace], Result]
+Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
 
 
 class Parser(argparse.ArgumentParser):
+    """With a method for each group of options that commands share."""
+
+    def add_model(self) -> None:
+        """MODEL and `--at`. `args.load(args.model)` gives the model, and `assignments(args)` the values."""
+        self.add_argument("model", metavar="MODEL", help="a built-in name or a path")
+        self.add_argument(
+            "--at", action="append", default=[], metavar="NAME=VALUE", help="set a parameter exactly; repeats"
+        )
+
+    def add_digits(self) -> None:
+        self.add_argument("--digits", type=int, metavar="N", help="significant digits of every quantity")
+        self.add_argument(
+            "--arithmetic", choices=("arb", "mpmath"), default="arb", help="the multiprecision library"
+        )
+
+    def add_over(self, form: str, about: str) -> None:
+        self.add_argument("--over", required=True, action="append", metavar=form, help=about)
+
+    def add_vertical_axis(self) -> None:
+        self.add_argument("--y", action="append", metavar="EXPR", help="a quantity to plot; repeats")
+        self.set_defaults(plot_options=("x", "y"))
+
+    def add_workers(self) -> None:
+        add = self.add_mutually_exclusive_group().add_argument
+        add("--workers", type=int, metavar="N", help="local processes (default: all cores, when that pays)")
+        add("--scheduler", dest="workers", metavar="ADDRESS", help="run on the Dask cluster at this address")
+
     def error(self, message: str) -> NoReturn:
         if wrong := re.search(r"invalid choice: '(.*?)' \(choose from (.*)\)", message):
             choices = wrong[2].replace("'", "").split(", ")
@@ -25,23 +53,15 @@ class Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
-def add_command(commands: Any, name: str, summary: str, run: Run, *, plots: bool = False) -> Parser:
+def add_command(commands: Commands, name: str, summary: str, run: Run, *, plots: bool = False) -> Parser:
     """A command with the output options. `run` returns its result, which the caller prints and saves."""
     parser: Parser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-    parser.set_defaults(run=run, plot=None, plot_options=lambda args: {})
+    parser.set_defaults(run=run, plot=None, plot_options=())
     parser.add_argument("--json", action="store_true", help="print JSON, with numbers as decimal strings")
     parser.add_argument("-o", "--output", metavar="FILE", help="write the result to a .csv, .json or .txt")
     if plots:
         parser.add_argument("--plot", metavar="FILE", help="draw the result in a .png, .svg or .pdf")
     return parser
-
-
-def add_model(parser: Parser) -> None:
-    """MODEL and `--at`. `args.load(args.model)` gives the model, and `assignments(args)` the values."""
-    parser.add_argument("model", metavar="MODEL", help="a built-in name or a path")
-    parser.add_argument(
-        "--at", action="append", default=[], metavar="NAME=VALUE", help="set a parameter exactly; repeats"
-    )
 
 
 def assignments(args: argparse.Namespace) -> dict[str, str]:
@@ -61,3 +81,14 @@ def split_assignment(text: str, form: str) -> tuple[str, str]:
     if not name or not value:
         raise InputError(f"expected {form}, but got {text!r}")
     return name, value
+
+
+def single_range(args: argparse.Namespace, form: str) -> tuple[str, str]:
+    if len(args.over) > 1:
+        raise InputError("this command takes one --over; `diagram` takes two")
+    return split_assignment(args.over[0], f"--over {form}")
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The options that were set, as keywords of the Python API."""
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
+from saddlekit.cli.options import Commands
 from saddlekit.results.base import Result
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     summary = "regenerate the equations, figures and findings of Murayama's paper"
     parser = commands.add_parser("paper", help=summary, description=summary, allow_abbrev=False)
     parser.set_defaults(run=_paper, plot=None, output=None)

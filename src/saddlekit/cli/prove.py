@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import argparse
 from dataclasses import replace
-from typing import Any
 
-from saddlekit.cli.options import add_command, add_model, assignments
+from saddlekit.cli.options import Commands, add_command, assignments
 from saddlekit.results.base import Result
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     parser = add_command(commands, "prove", "give a verdict on each identity of a model", _prove)
-    add_model(parser)
+    parser.add_model()
     parser.add_argument(
         "--claim", action="append", default=[], metavar="TEXT", help='a further claim, as "q == m"; repeats'
     )

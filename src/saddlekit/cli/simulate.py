@@ -3,36 +3,28 @@
 from __future__ import annotations
 
 import argparse
-from typing import Any
 
-from saddlekit.cli.options import add_command, add_model, assignments, split_assignment
-from saddlekit.cli.workers import add_workers, workers
+from saddlekit.cli.options import Commands, add_command, assignments, given, split_assignment
 from saddlekit.errors import InputError
 from saddlekit.results.base import Result
 
 
-def register(commands: Any) -> None:
+def register(commands: Commands) -> None:
     summary = "average over drawn data of finite size, beside the theory"
     parser = add_command(commands, "simulate", summary, _simulate, plots=True)
-    add_model(parser)
+    parser.add_model()
     add = parser.add_argument
-    add(
-        "--size",
-        type=_sizes,
-        nargs="+",
-        action="extend",
-        metavar="N",
-        help="unknowns; several extrapolate in 1/N",
-    )
+    about = "unknowns; several extrapolate in 1/N"
+    add("--size", type=_sizes, nargs="+", action="extend", metavar="N", help=about)
     add("--samples", type=int, metavar="K", help="data sets to draw at each size")
     add("--seed", type=int, default=0, metavar="S", help="fixes every number (default 0)")
     add("--over", action="append", default=[], metavar="NAME=START:END:COUNT", help="sweep one parameter")
     add("--steps", type=int, metavar="T", help="of message passing (default: until the prediction settles)")
-    add("--microcanonical", action="store_true", help="measure a regression model's density of states")
+    about = "measure a regression model's density of states"
+    add("--microcanonical", action="store_const", dest="ensemble", const="microcanonical", help=about)
     add("--checkpoint", metavar="FILE", help="keep finished samples here, to resume or to add more")
-    add("--y", action="append", metavar="NAME", help="a quantity to plot; repeats")
-    add_workers(parser)
-    parser.set_defaults(plot_options=lambda args: {"y": args.y})
+    parser.add_vertical_axis()
+    parser.add_workers()
 
 
 def _sizes(text: str) -> list[int]:
@@ -53,13 +45,6 @@ def _simulate(args: argparse.Namespace) -> Result:
         if name in values:
             raise InputError(f"{name} is varied, so it cannot also be set")
         values[name] = grid
-    return args.load(args.model).simulate(
-        values,
-        size=args.size and [size for group in args.size for size in group],
-        samples=args.samples,
-        seed=args.seed,
-        steps=args.steps,
-        ensemble="microcanonical" if args.microcanonical else "canonical",
-        checkpoint=args.checkpoint or True,
-        workers=workers(args),
-    )
+    sizes = args.size and [size for group in args.size for size in group]
+    options = given(args, "samples", "seed", "steps", "workers", "ensemble")
+    return args.load(args.model).simulate(values, size=sizes, checkpoint=args.checkpoint or True, **options)

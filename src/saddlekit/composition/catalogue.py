@@ -113,13 +113,13 @@ _SPELLINGS = {"absolute_value": "abs", "absolute": "abs", "gaussian_noise": "gau
 Ingredient = TypeVar("Ingredient", Prior, Channel)
 
 
-def as_prior(given: Any) -> Prior:
+def as_prior(given: object) -> Prior:
     if isinstance(given, Iterable) and not isinstance(given, str) and not _is_table(given, Prior):
         return Prior.finite(given)
     return _ingredient(given, Prior, PRIORS)
 
 
-def as_channel(given: Any) -> Channel:
+def as_channel(given: object) -> Channel:
     return _ingredient(given, Channel, CHANNELS)
 
 
@@ -130,7 +130,7 @@ def as_table(ingredient: Prior | Channel) -> dict[str, Any]:
 
 
 def _ingredient(
-    given: Any, kind: type[Ingredient], known: Mapping[str, Callable[..., Ingredient]]
+    given: object, kind: type[Ingredient], known: Mapping[str, Callable[..., Ingredient]]
 ) -> Ingredient:
     """From an instance, a built-in's name, a table of `name` and its arguments, or a table of fields."""
     what = kind.__name__.lower()
@@ -157,7 +157,7 @@ def _ingredient(
     return make(**table)
 
 
-def _is_table(given: Any, kind: type) -> bool:
+def _is_table(given: object, kind: type) -> bool:
     return isinstance(given, Mapping) and any(entry.name in given for entry in fields(kind))
 
 
@@ -165,7 +165,7 @@ def _operand(value: Expression) -> str:
     return word if (word := text(value)).isalnum() else f"({word})"
 
 
-def _default(expression: str, name: str, **declaration: Any) -> dict[str, Any]:
+def _default(expression: str, name: str, **declaration: object) -> dict[str, Any]:
     return {name: declaration} if expression == name else {}
 
 

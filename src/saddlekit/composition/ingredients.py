@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import islice
 from numbers import Number
 from typing import Any
 
@@ -44,11 +45,8 @@ class Prior:
         return all(renamed(str(x), u="") == x for _, x in self.components)
 
     def moment(self, order: int) -> str:
-        return (
-            self.power
-            if order == 2 and self.power
-            else _sum(self.components, lambda x: f"gauss({x}**{order}, u)")
-        )
+        closed_form = self.power if order == 2 else ""
+        return closed_form or _sum(self.components, lambda x: f"gauss({x}**{order}, u)")
 
     def mutual_information(self, *, at_zero: bool = False) -> str:
         """Between x and √A x + u, as an expression in A. With `at_zero`, its slopes exist at A = 0 too."""
@@ -136,7 +134,7 @@ def renamed(expression: str, **replacements: str) -> str:
     return re.sub(r"\w+", lambda word: replacements.get(word[0], word[0]), expression)
 
 
-def text(value: Any) -> str:
+def text(value: object) -> str:
     """An expression or a number, as text."""
     if isinstance(value, bool) or not isinstance(value, str | Number) or not str(value).strip():
         raise InputError(f"expected a number or an expression, but got {value!r}")
@@ -153,18 +151,15 @@ def _check_fields(ingredient: Prior | Channel) -> None:
         raise InputError(f"a {what}'s parameters must map names to values, as in a model")
 
 
-def _listed(given: Any, what: str) -> list[Any]:
+def _listed(given: object, what: str) -> list[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         raise InputError(f"{what} must be a list, not {given!r}")
-    if (
-        len(items := [item for item, _ in zip(given, range(MOST_COMPONENTS + 1), strict=False)])
-        > MOST_COMPONENTS
-    ):
+    if len(items := list(islice(given, MOST_COMPONENTS + 1))) > MOST_COMPONENTS:
         raise InputError(f"{what} may number {MOST_COMPONENTS} at most")
     return items
 
 
-def _rows(given: Any, length: int, form: str) -> tuple[tuple[str, ...], ...]:
+def _rows(given: object, length: int, form: str) -> tuple[tuple[str, ...], ...]:
     rows = _listed(given, "a prior's components")
     if not rows or not all(isinstance(row, list | tuple) and len(row) == length for row in rows):
         raise InputError(f"a prior's components must be a list of {form}")

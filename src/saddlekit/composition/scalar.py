@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import ArrayLike
 
 from saddlekit.composition.ingredients import VARIABLES, Channel, Prior, renamed
 from saddlekit.errors import InputError
@@ -40,11 +40,13 @@ class Scalar:
     def __post_init__(self) -> None:
         check_names(self.values)
 
-    def _inputs(self, variables: Mapping[str, Any]) -> tuple[tuple[str, ...], np.ndarray]:
+    def _inputs(self, variables: Mapping[str, ArrayLike]) -> tuple[tuple[str, ...], np.ndarray]:
         given = {**variables, **self.values, "": np.zeros(1)}  # the last makes a column of scalars
         return tuple(given)[:-1], np.array(np.broadcast_arrays(*given.values()))[:-1]
 
-    def evaluate(self, text: str, where: str, orders: tuple[int, ...] = (0,), **variables: Any) -> np.ndarray:
+    def evaluate(
+        self, text: str, where: str, orders: tuple[int, ...] = (0,), **variables: ArrayLike
+    ) -> np.ndarray:
         names, inputs = self._inputs(variables)
         return FLOAT.run(_program(Source(text, where), names, orders), inputs)
 
@@ -79,14 +81,14 @@ class Scalar:
     def signal(self, uniform: np.ndarray, normal: np.ndarray) -> np.ndarray:
         return _pick(self.weights[:, None], self.components(normal), uniform)
 
-    def log_partition(self, precision: float, field: Any, *orders: int) -> np.ndarray:
+    def log_partition(self, precision: float, field: ArrayLike, *orders: int) -> np.ndarray:
         return self.evaluate(self.prior.log_partition, "log_partition", orders, B=field, A=precision)
 
     def denoise(self, precision: float, field: np.ndarray) -> amp.Pair:
         mean, variance = self.log_partition(precision, field, 1, 2)
         return mean, np.maximum(variance, 0)
 
-    def outcomes(self, omega: Any, variance: float, u: np.ndarray) -> amp.Pair:
+    def outcomes(self, omega: ArrayLike, variance: float, u: np.ndarray) -> amp.Pair:
         """The probabilities and values of the outputs; for a continuous channel, the one that `u` gives."""
         if self.channel.draw:
             return np.ones((1, 1)), self.evaluate(self.channel.draw, "draw", omega=omega, V=variance, u=u)
@@ -96,7 +98,7 @@ class Scalar:
     def output(self, z: np.ndarray, uniform: np.ndarray, normal: np.ndarray) -> np.ndarray:
         return _pick(*self.outcomes(z, _CERTAIN, normal), uniform)
 
-    def likelihood(self, y: np.ndarray, omega: Any, variance: float, *orders: int) -> np.ndarray:
+    def likelihood(self, y: np.ndarray, omega: ArrayLike, variance: float, *orders: int) -> np.ndarray:
         return self.evaluate(
             self.channel.log_likelihood, "log_likelihood", orders, omega=omega, y=y, V=variance
         )
@@ -139,7 +141,7 @@ class Scalar:
         return amp.state_evolution(error, ratio, error(self.hint) if self.hint else power - mean**2, steps)
 
 
-def check_names(parameters: Mapping[str, Any]) -> None:
+def check_names(parameters: Mapping[str, object]) -> None:
     for name in parameters:
         if name in VARIABLES:
             raise InputError(f"{name!r} is a variable of priors and channels; rename that parameter")

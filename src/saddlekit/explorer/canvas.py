@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from saddlekit.results.plots.columns import LEGEND
-from saddlekit.results.plots.figure import COLOURS, new_figure
+from saddlekit.results.plots.figure import COLOURS, Axes, new_figure
 from saddlekit.results.point import Point
 from saddlekit.results.points import Series
 
@@ -80,14 +80,14 @@ class Canvas:
             self.figure.legend(entries.values(), entries, loc="upper center", **style)
 
 
-def _frame_equilibrium(ax: Any, sweep: Series, name: str) -> None:
+def _frame_equilibrium(ax: Axes, sweep: Series, name: str) -> None:
     """For a quantity that diverges at spinodals, and would flatten the curve that matters."""
     values = sweep[name][[point.state == "equilibrium" for point in sweep]]
     if len(values := values[np.isfinite(values)]) and (spread := np.ptp(values)):
         ax.set_ylim(values.min() - 0.3 * spread, values.max() + 0.6 * spread)
 
 
-def _empty(ax: Any) -> None:
+def _empty(ax: Axes) -> None:
     """Unlike `ax.clear()`, this keeps the ticks, which are slow to make."""
     for artist in (*ax.lines, *ax.collections, *ax.texts):
         artist.remove()

@@ -7,17 +7,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import ipywidgets as widgets
+from sympy import Expr
 
 from saddlekit.errors import InputError
 from saddlekit.questions.grid import interval
-from saddlekit.symbolic.language.setting import exact_value, setting
+from saddlekit.symbolic.language.setting import Value, Values, exact_value, setting
 from saddlekit.symbolic.language.spec import Spec
 
 
 class Control:
     """A parameter that is an expression in others follows them, until its own slider is moved."""
 
-    def __init__(self, name: str, about: str, slider: Any, start: Any, bounds: tuple[float, float]) -> None:
+    def __init__(
+        self, name: str, about: str, slider: widgets.FloatSlider, start: Expr, bounds: tuple[float, float]
+    ) -> None:
         self.name, self.slider, self.bounds = name, slider, bounds
         self.start, self.start_position = start, slider.value
         self.tie = (
@@ -32,7 +35,7 @@ class Control:
         return bool(self.tie and self.tie.value)
 
     @property
-    def value(self) -> Any:
+    def value(self) -> Value:
         """Exact: the value given at the start, or the short decimal that the slider shows."""
         if self.follows or (not self.tie and self.slider.value == self.start_position):
             return self.start
@@ -67,14 +70,14 @@ def short(value: float) -> float:
     return float(f"{value:.12g}")
 
 
-def controls(spec: Spec, given: Mapping[str, Any], ranges: Mapping[str, Any]) -> dict[str, Control]:
+def controls(spec: Spec, given: Values, ranges: Mapping[str, Any]) -> dict[str, Control]:
     """`given` are first values, and a range is (low, high), (low, high, step) or (low, high, "log")."""
     spans = {name: _given_span(spec, name, entry) for name, entry in ranges.items()}
     starts = {name: p.value for name, p in spec.parameters.items()}
     starts |= {name: exact_value(spec, name, entry) for name, entry in given.items()}
     for name, start in starts.items():
         if start is None or (name in spans and start.is_number):
-            low, high = spans.get(name) or _span(1.0, *_bounds(spec, name, {}))
+            low, high = spans.get(name) or _span(1.0, *spec.parameters[name].span({}))
             if start is None or not low <= start <= high:
                 middle = math.sqrt(low * high) if "log" in ranges.get(name, ()) else (low + high) / 2
                 starts[name] = exact_value(spec, name, short(middle))
@@ -82,7 +85,7 @@ def controls(spec: Spec, given: Mapping[str, Any], ranges: Mapping[str, Any]) ->
 
     made = {}
     for name, parameter in spec.parameters.items():
-        value, bounds = float(values[name]), _bounds(spec, name, values)
+        value, bounds = float(values[name]), spec.parameters[name].span(values)
         low, high = spans.get(name) or _span(value, *bounds)
         step = (*ranges.get(name, ()), None, None, None)[2]
         if step == "log":
@@ -101,7 +104,7 @@ def _given_span(spec: Spec, name: str, entry: Any) -> tuple[float, float]:
     if len(entry) != 2 and not is_step:
         raise InputError(f'{name}: a range is (low, high), (low, high, step) or (low, high, "log")')
     low, high = map(float, interval(spec, name, *entry[:2]))
-    _check_span(name, low, high, _bounds(spec, name, {}), "log" in entry)
+    _check_span(name, low, high, spec.parameters[name].span({}), "log" in entry)
     return low, high
 
 
@@ -112,15 +115,6 @@ def _check_span(name: str, low: float, high: float, bounds: tuple[float, float],
         raise InputError(f"the range of {name} must lie within its bounds, {bounds[0]:g} to {bounds[1]:g}")
     if is_log and low <= 0:
         raise InputError(f"a logarithmic range of {name} must lie above 0")
-
-
-def _bounds(spec: Spec, name: str, values: Mapping[str, Any]) -> tuple[float, float]:
-    parameter, known = spec.parameters[name], {spec.parameters[k].symbol: v for k, v in values.items()}
-
-    def number(bound: Any, default: float) -> float:
-        return float(bound) if bound is not None and (bound := bound.xreplace(known)).is_number else default
-
-    return number(parameter.low, -math.inf), number(parameter.high, math.inf)
 
 
 def _span(value: float, least: float, most: float) -> tuple[float, float]:

@@ -15,10 +15,11 @@ from saddlekit.explorer.canvas import Canvas, View
 from saddlekit.explorer.controls import Control, controls, short
 from saddlekit.explorer.turns import Turns
 from saddlekit.results.digits import decimal
+from saddlekit.results.plots.columns import Names
 from saddlekit.results.point import Point
 from saddlekit.results.points import Series, Sweepable
 from saddlekit.results.table import Cell, Table
-from saddlekit.symbolic.language.setting import parameter_name, setting
+from saddlekit.symbolic.language.setting import Values, parameter_name, setting
 
 POINTS, POINTS_WITH_AVERAGES = 160, 60
 BETWEEN_TRANSITIONS = 12  # points at least
@@ -29,7 +30,7 @@ SHOWN_DIGITS = 8
 class Explorer(widgets.VBox):
     """`sliders[name]` is a parameter's slider. `sweep`, `transitions` and `point` are what is on show."""
 
-    def __init__(self, model: Sweepable, along: Sequence[Any], y: Any, given: Mapping[str, Any]) -> None:
+    def __init__(self, model: Sweepable, along: Sequence[Any], y: Names, given: Mapping[str, Any]) -> None:
         spec = model.spec
         if not spec.parameters:
             raise InputError(f"{spec.origin} has no parameters to explore")
@@ -70,7 +71,7 @@ class Explorer(widgets.VBox):
             widget.observe(turns, "value")
 
     @property
-    def values(self) -> dict[str, Any]:
+    def values(self) -> Values:
         """The sliders' setting, as `model.solve` takes it."""
         return {name: control.value for name, control in self._controls.items()}
 
@@ -120,7 +121,7 @@ class Explorer(widgets.VBox):
         self.image.value = self._canvas.picture(self.sweep, self.transitions, self.point, names, view)
         self.readout.value = self._table(names).html()
 
-    def _solve(self, along: Control, others: dict[str, Any]) -> None:
+    def _solve(self, along: Control, others: Values) -> None:
         count = POINTS_WITH_AVERAGES if self.model.has_averages else POINTS
         grid = (np.geomspace if along.is_log else np.linspace)(*along.span, count + 1)
         # On its own bound a parameter needs equations of its own, and is often singular.
@@ -160,7 +161,7 @@ class Explorer(widgets.VBox):
         return super()._repr_mimebundle_(**keys) | {"image/png": base64.b64encode(self.image.value).decode()}
 
 
-def _plotted(model: Sweepable, y: Any) -> list[str]:
+def _plotted(model: Sweepable, y: Names) -> list[str]:
     spec = model.spec
     if y is None:
         # Many order parameters are mostly conjugates, and then an observable says more.
@@ -172,7 +173,7 @@ def _plotted(model: Sweepable, y: Any) -> list[str]:
     return names
 
 
-def _small(widget: Any) -> Any:
+def _small(widget: widgets.Widget) -> widgets.Widget:
     widget.style.description_width, widget.layout.width = (
         "3em",
         "13em" if isinstance(widget, widgets.Dropdown) else "9em",

@@ -5,9 +5,10 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, SimpleMatcherResult, context_matcher
+from IPython.core.interactiveshell import InteractiveShell
 
 from saddlekit.errors import InputError
 from saddlekit.notebook import cell
@@ -24,7 +25,7 @@ _STRING = re.compile(r""""[^"\n]*"|'[^'\n]*'|#.*""")
 _EXPRESSIONS = ("x", "y", "where", "peak", "claim", "claims", "extra")  # options that take quantities
 
 
-def install(shell: Any) -> None:
+def install(shell: InteractiveShell) -> None:
     @context_matcher(identifier=IDENTIFIER, priority=100)
     def matcher(context: CompletionContext) -> SimpleMatcherResult:
         lines = context.full_text.split("\n")
@@ -43,7 +44,7 @@ def install(shell: Any) -> None:
     matchers[:] = [m for m in matchers if getattr(m, "matcher_identifier", "") != IDENTIFIER] + [matcher]
 
 
-def _choices(before: str, whole: str, namespace: Mapping[str, Any]) -> tuple[Choices, bool]:
+def _choices(before: str, whole: str, namespace: Mapping[str, object]) -> tuple[Choices, bool]:
     """What may stand at the cursor, and whether nothing else may."""
     try:
         if before.lstrip().startswith("%%saddle"):
@@ -71,7 +72,7 @@ def _names(model: Model) -> Choices:
     return _kind("quantity", quantities) | _kind("parameter", spec.parameters)
 
 
-def _in_command(line: str, namespace: Mapping[str, Any]) -> Choices:
+def _in_command(line: str, namespace: Mapping[str, object]) -> Choices:
     words = words_of(line)
     current = words.pop().text if words and words[-1].end == len(line) else ""
     commands = next(a.choices for a in command_parser()._actions if isinstance(a, argparse._SubParsersAction))
@@ -145,7 +146,7 @@ def _in_cell(before: str, body: str) -> Choices:
     return {} if section or "=" in line else _kind("key", SETTINGS)
 
 
-def _in_call(code: str, namespace: Mapping[str, Any]) -> tuple[Choices, bool]:
+def _in_call(code: str, namespace: Mapping[str, object]) -> tuple[Choices, bool]:
     """Within the brackets of `load`, or of a method of a model or of its results."""
     code, *quoted = re.split("[\"']", _STRING.sub("_", code), maxsplit=1)
     opened: list[int] = []

@@ -5,13 +5,15 @@ from __future__ import annotations
 import traceback
 from typing import Any
 
+from IPython.core.interactiveshell import InteractiveShell
 
-def install(shell: Any) -> None:
+
+def install(shell: InteractiveShell) -> None:
     if not shell.custom_exceptions:  # IPython has room for one handler, and the user's comes first
         shell.set_custom_exc((KeyboardInterrupt,), _report)
 
 
-def _report(shell: Any, kind: type, error: Any, trace: Any, tb_offset: int | None = None) -> None:
+def _report(shell: InteractiveShell, kind: type, error: Any, trace: Any, tb_offset: Any = None) -> None:
     modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_tb(trace))
     if any(module.startswith("saddlekit.") for module in modules):
         error._render_traceback_ = lambda: ["KeyboardInterrupt: saddlekit stopped"]

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from unicodedata import normalize
 
 from IPython.core.error import UsageError
@@ -40,7 +40,7 @@ class SaddleMagics(Magics):
     @needs_local_scope
     @output_can_be_silenced
     @line_cell_magic
-    def saddle(self, line: str, cell: str | None = None, local_ns: Any = None) -> Result | None:
+    def saddle(self, line: str, cell: str | None = None, local_ns: dict | None = None) -> Result | None:
         """As a cell magic, bind the cell's model to NAME, and show its equations:
 
             %%saddle NAME [--at NAME=VALUE] [--quiet]
@@ -61,7 +61,7 @@ class SaddleMagics(Magics):
             return self._command(f"%saddle {line or '--help'}", {**self.namespace, **(local_ns or {})})
         return self._define(f"%%saddle {line}", cell)
 
-    def _command(self, line: str, namespace: Mapping[str, Any]) -> Result | None:
+    def _command(self, line: str, namespace: Mapping[str, object]) -> Result | None:
         with _brief(line):
             if (args := _parsed(command_parser(), line)) is None:
                 return None
@@ -85,7 +85,7 @@ class SaddleMagics(Magics):
             return None if args.quiet else model.derive(assignments(args))
 
     @property
-    def namespace(self) -> dict[str, Any]:
+    def namespace(self) -> dict[str, object]:
         return self.shell.user_ns if self.shell else {}
 
 
@@ -104,13 +104,13 @@ def cell_parser() -> Parser:
     return parser
 
 
-def models_in(namespace: Mapping[str, Any]) -> dict[str, Model]:
+def models_in(namespace: Mapping[str, object]) -> dict[str, Model]:
     if "saddlekit.model" not in sys.modules:
         return {}
     return {k: v for k, v in namespace.items() if isinstance(v, saddlekit.Model) and not k.startswith("_")}
 
 
-def model_named(name: str, namespace: Mapping[str, Any]) -> Model:
+def model_named(name: str, namespace: Mapping[str, object]) -> Model:
     """Only a variable that holds a model hides a built-in one: `sk` is often this package."""
     from saddlekit.model import Model, built_in_names, load
 

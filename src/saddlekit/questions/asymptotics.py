@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from typing import Any
 
 import mpmath
 import numpy as np
@@ -26,7 +24,7 @@ from saddlekit.results.laws import Approach, Laws
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler.face_systems import SLOPE
 from saddlekit.symbolic.compiler.state import Along
-from saddlekit.symbolic.language.setting import exact_value, setting
+from saddlekit.symbolic.language.setting import Value, Values, exact_value, setting
 
 MOST_DIGITS = 100
 # A ladder is its depth, in units of the digits asked for, and its rungs. Long ones remove logarithms.
@@ -34,7 +32,7 @@ LADDERS = ((1, 4), (2, 4), (4, 4), (4, 14), (16, 4), (16, 24))
 LADDERS_WITH_AVERAGES = LADDERS[:2]
 
 
-def approach_of(model: Solvable, name: str, point: Any, side: str | None) -> Approach:
+def approach_of(model: Solvable, name: str, point: Value, side: str | None) -> Approach:
     """From "1-", or 1 and "-". The side may be left out at a bound, and "inf" is approached from below."""
     if isinstance(point, str) and (text := point.strip().replace("−", "-"))[-1:] in ("+", "-"):
         point, side = text[:-1], text[-1]
@@ -47,15 +45,13 @@ def approach_of(model: Solvable, name: str, point: Any, side: str | None) -> App
     return Approach(name, value, 1 if side == "+" else -1)
 
 
-def scaling(model: Solvable, approach: Approach, values: Mapping[str, Any], request: Request) -> Laws:
+def scaling(model: Solvable, approach: Approach, values: Values, request: Request) -> Laws:
     digits, name, quantities = request.digits or DEFAULT_DIGITS, approach.name, model.spec.quantities
     if digits > MOST_DIGITS:
         raise InputError(f"scaling gives {MOST_DIGITS} digits at most")
     chosen = setting(model.spec, values, [name])
     if approach.point is not None:
-        point = approach.point.xreplace(
-            {model.spec.parameters[k].symbol: v for k, v in chosen.values.items()}
-        )
+        point = chosen.put(approach.point)
         if not point.is_comparable:
             raise InputError(f"{name} must approach a real number, not {point}")
         approach = replace(approach, point=point)
@@ -124,7 +120,7 @@ def scaling(model: Solvable, approach: Approach, values: Mapping[str, Any], requ
         if all(laws[k] for k in usable):
             break
 
-    def curve(quantity: str, depth: int) -> Any:
+    def curve(quantity: str, depth: int) -> mpmath.mpf | None:
         return solution(depth, 8 * depth).values.get(quantity)
 
     # A gapped quantity has no power law, but it has a limit.

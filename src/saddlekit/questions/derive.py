@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from saddlekit.compiled import Compiled
 from saddlekit.proofs.generated import generated_identities
 from saddlekit.results.equations import Equations
 from saddlekit.symbolic.calculus.averages import symbols_of
 from saddlekit.symbolic.compiler.emit import emit
 from saddlekit.symbolic.language.expressions import Source
-from saddlekit.symbolic.language.setting import substitutions
+from saddlekit.symbolic.language.setting import Values, substitutions
 from saddlekit.symbolic.printing.textbook import Textbook
 
 
-def derive(model: Compiled, values: Mapping[str, Any]) -> Equations:
+def derive(model: Compiled, values: Values) -> Equations:
     """With `values` put in, and every other parameter left as a symbol."""
     spec, known = model.spec, substitutions(model.spec, values)
     gone = {symbol for symbol in known if symbol.name != spec.thermal}
@@ -26,6 +23,6 @@ def derive(model: Compiled, values: Mapping[str, Any]) -> Equations:
     return Equations(Textbook(model.derivation, known), identities)
 
 
-def code(model: Compiled, values: Mapping[str, Any], library: str) -> str:
+def code(model: Compiled, values: Values, library: str) -> str:
     """A standalone module on "numpy" or "mpmath"."""
     return emit(model.derivation, substitutions(model.spec, values), library)

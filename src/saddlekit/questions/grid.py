@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import numbers
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import mpmath
 import numpy as np
 
 from saddlekit import limits
 from saddlekit.errors import InputError
-from saddlekit.numeric.arithmetic.base import FLOAT
-from saddlekit.symbolic.language.setting import exact_value
+from saddlekit.numeric.arithmetic.base import FLOAT, Array
+from saddlekit.symbolic.language.setting import Over, Value, exact_value
 from saddlekit.symbolic.language.spec import Spec
 
 IRRATIONAL_DIGITS = 15  # an irrational value on a grid is rounded to these, and is exact from then on
@@ -22,12 +20,16 @@ IRRATIONAL_DIGITS = 15  # an irrational value on a grid is rounded to these, and
 
 @dataclass(frozen=True)
 class Grid:
-    floats: Any
+    floats: Array
     exact: Callable[[int], Fraction]
     is_log: bool = False
 
+    @property
+    def ends(self) -> tuple[Fraction, Fraction]:
+        return self.exact(int(self.floats.argmin())), self.exact(int(self.floats.argmax()))
 
-def fraction(spec: Spec, name: str, value: Any) -> Fraction:
+
+def fraction(spec: Spec, name: str, value: Value) -> Fraction:
     number = exact_value(spec, name, value)
     if number.is_Rational:
         return Fraction(number.p, number.q)
@@ -36,7 +38,7 @@ def fraction(spec: Spec, name: str, value: Any) -> Fraction:
     return Fraction(str(number.evalf(IRRATIONAL_DIGITS)))
 
 
-def interval(spec: Spec, name: str, start: Any, end: Any) -> tuple[Fraction, Fraction]:
+def interval(spec: Spec, name: str, start: Value, end: Value) -> tuple[Fraction, Fraction]:
     low, high = fraction(spec, name, start), fraction(spec, name, end)
     if low >= high:
         problem = "empty" if low == high else f"reversed; write {end}:{start}"
@@ -44,7 +46,7 @@ def interval(spec: Spec, name: str, start: Any, end: Any) -> tuple[Fraction, Fra
     return low, high
 
 
-def grid_of(spec: Spec, name: str, values: Any) -> Grid:
+def grid_of(spec: Spec, name: str, values: Over) -> Grid:
     """From a sequence, or from text of the form START:END:COUNT, perhaps with :log."""
     if isinstance(values, str):
         return _even(spec, name, values)
@@ -86,13 +88,3 @@ def _even(spec: Spec, name: str, text: str) -> Grid:
         inner = (first * (last / first) ** (mpmath.mpf(i) / (count - 1)) for i in range(1, count - 1))
         exact = [low, *(Fraction(mpmath.nstr(value, digits)) for value in inner), high]
     return Grid(FLOAT.array(exact), exact.__getitem__, True)
-
-
-def check_digits(digits: Any, has_averages: bool) -> int | None:
-    most = limits.DIGITS_WITH_AVERAGES if has_averages else limits.DIGITS
-    if digits is not None and (
-        isinstance(digits, bool) or not isinstance(digits, numbers.Integral) or not 1 <= int(digits) <= most
-    ):
-        scope = " for a model with Gaussian averages" if has_averages else ""
-        raise InputError(f"digits must be a whole number from 1 to {most}{scope}, not {digits!r}")
-    return None if digits is None else int(digits)

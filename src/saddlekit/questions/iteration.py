@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from sympy import Expr
 
 from saddlekit import limits
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import InputError, suggestion, whole
 from saddlekit.numeric.arithmetic.base import FLOAT, Array
 from saddlekit.numeric.roots.fixed_point import fixed_point
 from saddlekit.questions.grid import grid_of
 from saddlekit.questions.solving import check_range
 from saddlekit.results.iteration import Iterates, Iteration
-from saddlekit.results.point import Solvable
+from saddlekit.results.point import Point, Solvable
 from saddlekit.symbolic.compiler import graph
 from saddlekit.symbolic.compiler.codegen import Program
 from saddlekit.symbolic.compiler.lowering import Lowering
 from saddlekit.symbolic.compiler.recurrence import Recurrence
-from saddlekit.symbolic.language.setting import exact_value, parameter_name, setting
+from saddlekit.symbolic.language.setting import (
+    Over,
+    Value,
+    Values,
+    exact_value,
+    merged,
+    parameter_name,
+    setting,
+)
 from saddlekit.symbolic.language.syntax import canonical
 
 REFERENCE_DIGITS = 17
@@ -31,29 +37,23 @@ REFERENCE_DIGITS = 17
 
 def iterate(
     model: Solvable,
-    values: Mapping[str, Any],
+    values: Values | None,
     /,
     *,
-    start: Mapping[str, Any] | None = None,
-    damping: Any = 0,
+    start: Values | None = None,
+    damping: Value = 0,
     steps: int = 1000,
-    tolerance: Any = 1e-14,
-    over: tuple[str, Any] | None = None,
-    **parameters: Any,
+    tolerance: Value = 1e-14,
+    over: tuple[str, Over] | None = None,
+    **parameters: Value,
 ) -> Iteration | Iterates:
     """Iterate the equations that `derive` shows, in that order. `damping` is the share of the old value kept.
 
     With `over=(name, values)`, iterate at each value at once, and return the raw last iterates.
     """
-    spec = model.spec
-    if twice := values.keys() & parameters.keys():
-        raise InputError(f"{min(twice)} is set twice")
-    values = {**values, **parameters}
+    spec, values = model.spec, merged(values, parameters)
     share, tolerance = _below_one(model, "damping", damping), float(_below_one(model, "tolerance", tolerance))
-    if not isinstance(steps, numbers.Integral) or not 1 <= int(steps) <= limits.ITERATION_STEPS:
-        raise InputError(
-            f"steps must be a whole number from 1 to {limits.ITERATION_STEPS}, not {steps!r:.40}"
-        )
+    steps = whole(steps, "steps", 1, limits.ITERATION_STEPS)
     if over is not None and not (isinstance(over, tuple | list) and len(over) == 2):
         raise InputError('write over=(name, values), such as over=("alpha", "0.1:3:200")')
 
@@ -62,13 +62,11 @@ def iterate(
     axis = np.zeros((0, 1))
     if over:
         grid = grid_of(spec, moving[0], over[1])
-        ends = (grid.exact(int(i)) for i in (grid.floats.argmin(), grid.floats.argmax()))
-        check_range(model, chosen, moving[0], *ends)
+        check_range(model, chosen, moving[0], *grid.ends)
         axis = grid.floats[None]
 
     def floats(exprs: list[Expr]) -> Array:
-        known = {spec.parameters[name].symbol: value for name, value in chosen.values.items()}
-        nodes = [Lowering()(expr.xreplace(known)) for expr in exprs]
+        nodes = [Lowering()(chosen.put(expr)) for expr in exprs]
         return FLOAT.run(Program([graph.variable(name) for name in moving], nodes), axis)
 
     problem = model.problem(chosen.fixed)
@@ -88,21 +86,21 @@ def iterate(
     return Iteration(spec, run, last, nearest, recurrence.unsolved)
 
 
-def _distance(point: Any, last: Mapping[str, float], order: list[str]) -> float:
+def _distance(point: Point, last: Mapping[str, float], order: list[str]) -> float:
     gaps = (
         abs(float(point.values.get(name, math.inf)) - last[name]) / (1 + abs(last[name])) for name in order
     )
     return max(gaps)
 
 
-def _below_one(model: Solvable, option: str, given: Any) -> Fraction:
+def _below_one(model: Solvable, option: str, given: Value) -> Fraction:
     value = exact_value(model.spec, option, given)
     if not value.is_Rational or not 0 <= value < 1:
         raise InputError(f"{option} must be at least 0 and below 1, not {given!s:.40}")
     return Fraction(value.p, value.q)
 
 
-def _given_start(model: Solvable, start: Mapping[str, Any]) -> dict[Expr, Expr]:
+def _given_start(model: Solvable, start: Values) -> dict[Expr, Expr]:
     order, values = model.spec.order, {}
     if not isinstance(start, Mapping):
         raise InputError("start must be a dict of order parameters and their values")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -12,11 +12,13 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from saddlekit.compiled import Formula, Formulas
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.effort import effort
 from saddlekit.numeric.equilibrium.in_multiprecision import FLAT
 from saddlekit.numeric.equilibrium.solution import Request, Solution
+from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.phase_diagram.plane import Plane, Side
 from saddlekit.numeric.phase_diagram.slices import phase_lines
 from saddlekit.numeric.transitions import detection as events
@@ -32,14 +34,14 @@ from saddlekit.results.transitions import Transitions
 from saddlekit.symbolic.calculus.averages import is_undefined, substitute
 from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.compiler.face_systems import OTHER
-from saddlekit.symbolic.language.setting import Setting, setting
+from saddlekit.symbolic.language.setting import Setting, Value, Values, setting
 from saddlekit.symbolic.printing.text import to_text
 
-Range = tuple[str, Any, Any]
+Range = tuple[str, Value, Value]
 
 
 def critical(
-    model: Sweepable, over: Range, values: Mapping[str, Any], request: Request, where: Any, peak: Any
+    model: Sweepable, over: Range, values: Values, request: Request, where: Formulas, peak: Formulas
 ) -> Transitions:
     name = over[0]
     chosen = setting(model.spec, values, [name])
@@ -72,10 +74,10 @@ def diagram(
     model: Sweepable,
     first: Range,
     second: Range,
-    values: Mapping[str, Any],
+    values: Values,
     request: Request,
-    where: Any,
-    workers: Any,
+    where: Formulas,
+    workers: Workers,
 ) -> Diagram:
     names = (first[0], second[0])
     if names[0] == names[1]:
@@ -86,23 +88,19 @@ def diagram(
     plane = Plane(landscapes, Place(chosen.numbers), sides, _levels(model, where, False))
     lines, ends = phase_lines(plane, request, workers)
     points = [_point(model, chosen, kind, solution, request) for kind, solution in ends]
-    return Diagram(model, names, [side.span for side in sides], lines, points, dict(values), where)
+    texts = list(map(str, _entries(where)))
+    return Diagram(model, names, [side.span for side in sides], lines, points, dict(values), texts)
 
 
 def _side(
-    model: Sweepable, chosen: Setting, name: str, start: Any, end: Any
+    model: Sweepable, chosen: Setting, name: str, start: Value, end: Value
 ) -> tuple[Side, tuple[Fraction, Fraction]]:
     ends, parameter = interval(model.spec, name, start, end), model.spec.parameters[name]
     check_range(model, chosen, name, *ends)
     size = max(-ends[0], ends[1])
     if not 1e-150 < size < 1e150 or size > 10**12 * (ends[1] - ends[0]):
         raise InputError(f"the range of {name} must be wider than 1e-12 of its ends, and lie within 1e±150")
-    known = {model.spec.parameters[k].symbol: value for k, value in chosen.values.items()}
-    bounds = [None if bound is None else bound.xreplace(known) for bound in (parameter.low, parameter.high)]
-    least, most = (
-        float(b) if b is not None and b.is_number else sign * math.inf
-        for b, sign in zip(bounds, (-1, 1), strict=True)
-    )
+    least, most = parameter.span(chosen.values)
     # A zero at which the free energy is not finite, as at T = 0, is a bound even if none was declared.
     if 0 in ends and is_undefined(
         substitute(model.problem(chosen.fixed).free_energy, {parameter.symbol: sp.S.Zero})
@@ -111,17 +109,18 @@ def _side(
     return Side((float(ends[0]), float(ends[1])), (least, most)), ends
 
 
-def _levels(model: Sweepable, given: Any, differentiated: bool) -> list[tuple[Any, bool]]:
+def _levels(model: Sweepable, given: Formulas, differentiated: bool) -> list[tuple[sp.Expr, bool]]:
     """An expression, an equation, or a list of them."""
-    entries: Sequence[Any] = [] if given is None else given if isinstance(given, list | tuple) else [given]
-    sides = (
-        entry.split("==", 1) if isinstance(entry, str) and not differentiated else [entry]
-        for entry in entries
-    )
-    parsed = (
-        [model.expression(side, "peak" if differentiated else "where") for side in pair] for pair in sides
-    )
-    return [(pair[0] - sum(pair[1:]), differentiated) for pair in parsed]
+    levels = []
+    for entry in _entries(given):
+        sides = entry.split("==", 1) if isinstance(entry, str) and not differentiated else [entry]
+        left, *right = (model.expression(side, "peak" if differentiated else "where") for side in sides)
+        levels.append((left - sum(right), differentiated))
+    return levels
+
+
+def _entries(given: Formulas) -> Sequence[Formula]:
+    return [] if given is None else given if isinstance(given, list | tuple) else [given]
 
 
 def _point(model: Sweepable, chosen: Setting, kind: str, solution: Solution, request: Request) -> Point:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import partial
-from typing import Any
 
 import numpy as np
+from sympy import Expr
 
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.equilibrium.answers import Answers, solve_along, solve_at
 from saddlekit.numeric.equilibrium.ranking import STATES
 from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, rounded_solution
+from saddlekit.numeric.parallel import Workers
 from saddlekit.questions.diagnosis import diagnose
 from saddlekit.questions.grid import Grid, grid_of
 from saddlekit.results.point import Point, Solvable
@@ -21,14 +22,18 @@ from saddlekit.results.sweep import Sweep
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.compiler.lowering import Undefined
-from saddlekit.symbolic.language.setting import Setting, check_bounds, exact_value, setting
+from saddlekit.symbolic.language.setting import Over, Setting, Values, check_bounds, exact_value, setting
 
 
-def solve(model: Sweepable, values: Mapping[str, Any], request: Request, extra: Pairs) -> Point | Points:
+def solve(model: Sweepable, values: Values, request: Request, extra: Pairs) -> Point | Points:
     chosen = setting(model.spec, values)
     solutions = _solutions(model, chosen, request, extra)
     points = [Point(model, solution, given_values(chosen), bool(request.digits)) for solution in solutions]
-    return Points(model, _names(model, extra), len(points), points.__getitem__) if request.all else points[0]
+    return (
+        Points(model, model.spec.reported(dict(extra)), len(points), points.__getitem__)
+        if request.all
+        else points[0]
+    )
 
 
 def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs) -> list[Solution]:
@@ -49,11 +54,7 @@ def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs
     )
 
 
-def _names(model: Sweepable, extra: Pairs) -> list[str]:
-    return list(dict.fromkeys([*model.spec.parameters, *model.spec.quantities, *dict(extra)]))
-
-
-def given_values(chosen: Setting, moved: Mapping[str, Fraction] | None = None) -> dict[str, Any]:
+def given_values(chosen: Setting, moved: Mapping[str, Fraction] | None = None) -> dict[str, Fraction | Expr]:
     """The exact value of each parameter that has one."""
     known = {}
     for name, value in chosen.values.items():
@@ -91,17 +92,15 @@ def check_range(model: Solvable, chosen: Setting, name: str, *ends: Fraction) ->
 def sweep(
     model: Sweepable,
     name: str,
-    over: Any,
-    values: Mapping[str, Any],
+    over: Over,
+    values: Values,
     request: Request,
-    workers: Any,
+    workers: Workers,
     extra: Pairs,
 ) -> Sweep:
     grid, chosen = grid_of(model.spec, name, over), setting(model.spec, values, [name])
-    check_range(
-        model, chosen, name, *(grid.exact(int(i)) for i in (grid.floats.argmin(), grid.floats.argmax()))
-    )
-    names = _names(model, extra)
+    check_range(model, chosen, name, *grid.ends)
+    names = model.spec.reported(dict(extra))
 
     def alone(index: int) -> list[Solution]:
         return _solutions(model, setting(model.spec, {**values, name: grid.exact(index)}), request, extra)
@@ -154,7 +153,7 @@ def sweep(
     )
 
 
-def _regular(model: Sweepable, chosen: Setting, name: str, grid: Grid) -> Any:
+def _regular(model: Sweepable, chosen: Setting, name: str, grid: Grid) -> np.ndarray:
     """The points that share one set of equations, in ascending order and each value once."""
     parameter = model.spec.parameters[name]
     special = [float(v) for v in (parameter.low, parameter.high) if v is not None and v.is_number]
@@ -167,7 +166,9 @@ def _regular(model: Sweepable, chosen: Setting, name: str, grid: Grid) -> Any:
     return order[kept]
 
 
-def _explain(careful: dict[int, list[Solution]], order: list[int], alone: Any) -> None:
+def _explain(
+    careful: dict[int, list[Solution]], order: list[int], alone: Callable[[int], list[Solution]]
+) -> None:
     """Give the full treatment to the first point of each stretch with no solution, and share its reason."""
     reason = ""
     for index in order if any(found[0].status == "no_solution" for found in careful.values()) else ():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,9 +12,11 @@ from typing import Any, ClassVar
 from saddlekit import files
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.results.plots import figure
+from saddlekit.results.plots.figure import Axes
 from saddlekit.results.table import END_ROWS, SHOWN_ROWS, Table, excerpt
 
 FORMAT_VERSION = 1
+Kinds = Collection[str] | None  # of MIME data
 
 
 class Result(ABC):
@@ -38,11 +40,11 @@ class Result(ABC):
         """False for "no solution", "refuted" and "stale", which exit with status 1."""
         return True
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: Axes | None, *args: Any, **options: Any) -> Axes:
         """Draw on `ax`, or on a new figure when it is None, and return the (first) axes."""
         raise InputError("this result has no plot")
 
-    def plot(self, ax: Any = None, **options: Any) -> Any:
+    def plot(self, ax: Axes | None = None, **options: Any) -> Axes:
         """Draw on the given matplotlib axes, or on a new figure of pyplot's, and return the axes."""
         drawn = self.draw(ax, **options)
         if ax is None:
@@ -87,7 +89,11 @@ class Result(ABC):
         table = self._excerpt()  # a notebook stores this text even where it shows the plot
         printer.text((table.clipped() if self.shown_as_plot else table).text())
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+    def html(self) -> str:
+        """Empty where a notebook should show LaTeX or text instead."""
+        return self._excerpt().html()
+
+    def _repr_mimebundle_(self, include: Kinds = None, exclude: Kinds = None) -> dict[str, object]:
         """With nothing to draw, the table says why."""
         wants_image = "image/png" in (include or ["image/png"]) and "image/png" not in (exclude or ())
         if self.shown_as_plot and wants_image and self.answered:
@@ -95,4 +101,4 @@ class Result(ABC):
                 return {
                     "image/png": figure.render(self.draw(None, **self.display_options).figure, "png", dpi=100)
                 }
-        return {"text/html": self._excerpt().html()}
+        return {"text/html": html} if (html := self.html()) else {}

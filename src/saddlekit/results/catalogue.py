@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
-
-if TYPE_CHECKING:
-    from saddlekit.symbolic.language.spec import Spec
+from saddlekit.symbolic.language.spec import Spec
 
 
 class Catalogue(Result):
@@ -21,15 +19,9 @@ class Catalogue(Result):
         return Table(["model", "parameters", "title"], rows)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "models": [
-                {
-                    "name": name,
-                    "title": s.title,
-                    "source": s.source,
-                    "parameters": [*s.parameters],
-                    "order": [*s.order],
-                }
-                for name, s in self.specs.items()
-            ]
-        }
+        models = [
+            {"name": name, "title": s.title, "source": s.source}
+            | {"parameters": [*s.parameters], "order": [*s.order]}
+            for name, s in self.specs.items()
+        ]
+        return {"models": models}

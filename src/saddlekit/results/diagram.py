@@ -5,16 +5,21 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from saddlekit.numeric.phase_diagram.plane import RESOLUTION, Line
 from saddlekit.results.base import Result
 from saddlekit.results.plots.columns import LEGEND, axis_label, panels, title_of
-from saddlekit.results.plots.figure import COLOURS, plain
+from saddlekit.results.plots.figure import COLOURS, Axes, plain
 from saddlekit.results.point import Point, Solvable
 from saddlekit.results.table import Cell, Numeral, Table
+from saddlekit.symbolic.language.setting import Values
+
+if TYPE_CHECKING:
+    from matplotlib.transforms import Transform
 
 LINES = {
     "first_order": {"color": "black", "linestyle": "-", "linewidth": 2.2},
@@ -28,26 +33,19 @@ MOST_REGIONS = 8
 LOG_RATIO = 900  # of the ends of a range that gets a logarithmic axis
 
 
+@dataclass(repr=False, eq=False)
 class Diagram(Result):
     """`lines` each have a `kind` and two rows of `points`. `points` are the (tri)critical points."""
 
     shown_as_plot = True
 
-    def __init__(
-        self,
-        model: Solvable,
-        names: tuple[str, str],
-        spans: list[tuple[float, float]],
-        lines: list[Line],
-        points: list[Point],
-        settings: dict[str, Any],
-        where: Any,
-    ) -> None:
-        self.model, self.names, self.spans, self.lines, self.points = model, names, spans, lines, points
-        self.settings, self.where = (
-            settings,
-            [str(w) for w in (where if isinstance(where, list | tuple) else [where])],
-        )
+    model: Solvable
+    names: tuple[str, str]
+    spans: list[tuple[float, float]]
+    lines: list[Line]
+    points: list[Point]
+    settings: Values
+    where: list[str]
 
     @property
     def answered(self) -> bool:
@@ -62,17 +60,12 @@ class Diagram(Result):
         return line.kind if line.level is None else f"zero of {self.where[line.level]}"
 
     def to_dict(self) -> dict[str, Any]:
-        lines = [
-            {"kind": line.kind, "equilibrium": line.is_equilibrium}
-            | ({} if line.level is None else {"where": self.where[line.level]})
-            | {
-                "points": [
-                    {"values": dict(zip(self.names, pair, strict=True))}
-                    for pair in zip(*self.numerals(line), strict=True)
-                ]
-            }
-            for line in self.lines
-        ]
+        lines = []
+        for line in self.lines:
+            where = {} if line.level is None else {"where": self.where[line.level]}
+            pairs = zip(*self.numerals(line), strict=True)
+            points = [{"values": dict(zip(self.names, pair, strict=True))} for pair in pairs]
+            lines.append({"kind": line.kind, "equilibrium": line.is_equilibrium, **where, "points": points})
         return {"lines": lines, "points": [point.record() for point in self.points]}
 
     def data(self) -> Table:
@@ -85,51 +78,46 @@ class Diagram(Result):
         return Table(["line", "kind", *self.names], rows)
 
     def table(self) -> Table:
-        rows: list[list[Cell]] = [
-            [
-                self.name_of(line),
-                *(f"{min(row, key=float)} … {max(row, key=float)}" for row in self.numerals(line)),
-            ]
-            for line in self.lines
-        ]
+        rows: list[list[Cell]] = []
+        for line in self.lines:
+            spans = (f"{min(row, key=float)} … {max(row, key=float)}" for row in self.numerals(line))
+            rows.append([self.name_of(line), *spans])
         rows += [[f"{point.kind} point", *map(point.shown().get, self.names)] for point in self.points]
         notes = list(Counter(point.reason for point in self.points if point.reason))
         return Table(
             ["kind", *self.names], rows, self.model.title, notes if rows else ["no transition in this plane"]
         )
 
-    def draw(self, ax: Any, **options: Any) -> Any:
-        return draw_diagram(self, ax, **options)
-
-
-def draw_diagram(diagram: Diagram, ax: Any, regions: bool = True) -> Any:
-    """With `regions`, each phase is labelled by its nonzero order parameters, at the cost of one `solve`."""
-    model, is_own = diagram.model, ax is None
-    ax = panels(1, title_of(model, diagram.settings))[0] if is_own else ax
-    handles = {}
-    for line in sorted(diagram.lines, key=lambda line: [*LINES, "zero"].index(line.kind)):
-        name, style = _style(diagram, line)
-        handles[name] = ax.plot(*line.points, **style, gid=line.kind)[0]
-    for point in (point for point in diagram.points if point.answered):
-        marker, face = POINTS[point.kind]
-        place = (float(point[name]) for name in diagram.names)
-        handles[f"{point.kind} point"] = ax.plot(
-            *place, marker, color="black", markerfacecolor=face, zorder=4, clip_on=False, gid=point.kind
-        )[0]
-    for axis, name, (low, high) in zip("xy", diagram.names, diagram.spans, strict=True):
-        scale = "log" if 0 < LOG_RATIO * low < high else "linear"
-        ax.set(**{f"{axis}scale": scale, f"{axis}lim": (low, high), f"{axis}label": axis_label(model, name)})
-    ax.tick_params(which="both", top=True, right=True)
-    for shares, text in _region_labels(diagram, ax.transScale + ax.transLimits) if regions else ():
-        ax.text(*shares, text, ha="center", va="center", fontsize="small", transform=ax.transAxes)
-    if not handles:
-        ax.text(0.5, 0.5, "no transition in this plane", ha="center", transform=ax.transAxes)
-    elif is_own:
-        columns = len(handles) if len(handles) <= 4 and sum(map(len, handles)) < 50 else 3
-        ax.figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns, **LEGEND)
-    else:
-        ax.legend(handles.values(), handles, loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
-    return ax
+    def draw(self, ax: Axes | None, regions: bool = True) -> Axes:
+        """With `regions`, each phase is labelled by its nonzero order parameters, which costs a `solve`."""
+        model, is_own = self.model, ax is None
+        ax = panels(1, title_of(model, self.settings))[0] if ax is None else ax
+        handles = {}
+        for line in sorted(self.lines, key=lambda line: [*LINES, "zero"].index(line.kind)):
+            name, style = _style(self, line)
+            handles[name] = ax.plot(*line.points, **style, gid=line.kind)[0]
+        for point in (point for point in self.points if point.answered):
+            marker, face = POINTS[point.kind]
+            place = (float(point[name]) for name in self.names)
+            handles[f"{point.kind} point"] = ax.plot(
+                *place, marker, color="black", markerfacecolor=face, zorder=4, clip_on=False, gid=point.kind
+            )[0]
+        for axis, name, (low, high) in zip("xy", self.names, self.spans, strict=True):
+            scale = "log" if 0 < LOG_RATIO * low < high else "linear"
+            ax.set(
+                **{f"{axis}scale": scale, f"{axis}lim": (low, high), f"{axis}label": axis_label(model, name)}
+            )
+        ax.tick_params(which="both", top=True, right=True)
+        for (x, y), text in _region_labels(self, ax.transScale + ax.transLimits) if regions else ():
+            ax.text(x, y, text, ha="center", va="center", fontsize="small", transform=ax.transAxes)
+        if not handles:
+            ax.text(0.5, 0.5, "no transition in this plane", ha="center", transform=ax.transAxes)
+        elif is_own:
+            columns = len(handles) if len(handles) <= 4 and sum(map(len, handles)) < 50 else 3
+            ax.figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns, **LEGEND)
+        else:
+            ax.legend(handles.values(), handles, loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+        return ax
 
 
 def _style(diagram: Diagram, line: Line) -> tuple[str, dict[str, Any]]:
@@ -145,7 +133,7 @@ def _style(diagram: Diagram, line: Line) -> tuple[str, dict[str, Any]]:
     return f"{name}, off equilibrium", style | {"linewidth": 0.7, "alpha": 0.7}
 
 
-def _region_labels(diagram: Diagram, to_shares: Any) -> Iterator[tuple[np.ndarray, str]]:
+def _region_labels(diagram: Diagram, to_shares: Transform) -> Iterator[tuple[np.ndarray, str]]:
     """Each label states the equilibrium just where it stands, so a gap in a line cannot make it wrong."""
     found: dict[tuple[str, ...] | str, np.ndarray] = {}
     for shares in _roomy_places(diagram, to_shares):
@@ -167,7 +155,7 @@ def _phase(point: Point) -> tuple[str, ...] | str:
     return point.limit or tuple(name for name in point.model.spec.order if point.values.get(name))
 
 
-def _roomy_places(diagram: Diagram, to_shares: Any) -> Iterator[np.ndarray]:
+def _roomy_places(diagram: Diagram, to_shares: Transform) -> Iterator[np.ndarray]:
     """The middle of each region between the lines, as shares of the ranges, the roomiest first."""
     if not any(line.is_equilibrium and line.level is None for line in diagram.lines):
         return

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Any
+from typing import TypeAlias
 
 import mpmath
 
 from saddlekit.results.table import Numeral
 
+Real: TypeAlias = float | mpmath.mpf
 LONGEST_EXACT = 400
 
 
-def decimal(value: Any, digits: int) -> Numeral:
+def decimal(value: Real, digits: int) -> Numeral:
     """To so many significant digits, trailing zeros included. Only an exact zero is "0"."""
     if value == 0 or value in (math.inf, -math.inf):
         return Numeral("0" if value == 0 else str(float(value)))
@@ -33,7 +34,7 @@ def exact_decimal(value: Fraction, digits: int) -> Numeral:
     return Numeral(text) if ends and len(text) <= max(LONGEST_EXACT, digits) else decimal(number, digits)
 
 
-def error_bound(value: Any, error: Any, digits: int) -> Numeral:
+def error_bound(value: Real, error: Real, digits: int) -> Numeral:
     """Of the number as it is shown, rounded up."""
     if value == 0 or value in (math.inf, -math.inf):
         return Numeral("0")

@@ -164,8 +164,8 @@ class Equations(Result):
     def _repr_latex_(self) -> str:
         return f"$$\n{self.latex()}\n$$"
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
-        return {}  # front ends prefer HTML, which would hide the LaTeX
+    def html(self) -> str:
+        return ""  # front ends prefer HTML, which would hide the LaTeX
 
 
 def form_of(path: files.Place) -> str:

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from saddlekit.errors import NoAnswer, suggestion
+from saddlekit.errors import NoAnswer, known_name
 from saddlekit.numeric.equilibrium.solution import LEAST_DIGITS
 from saddlekit.numeric.roots.fixed_point import BROKE_DOWN, SETTLED, Run
 from saddlekit.results.base import Result
-from saddlekit.results.digits import decimal
-from saddlekit.results.plots.figure import new_figure, plain
-from saddlekit.results.point import Point, UnknownName
+from saddlekit.results.digits import Real, decimal
+from saddlekit.results.plots.figure import Axes, new_figure, plain
+from saddlekit.results.point import Point
 from saddlekit.results.table import Numeral, Table, numeral
 from saddlekit.symbolic.language.spec import Spec
 from saddlekit.symbolic.printing.latex import label
@@ -28,12 +28,7 @@ def _raw(value: float) -> Numeral | None:
     return Numeral(repr(float(value))) if math.isfinite(value) else None
 
 
-def _check_name(name: str, known: Mapping[str, Any]) -> None:
-    if name not in known:
-        raise UnknownName(f"unknown quantity {name!r}; {suggestion(str(name), known)}")
-
-
-def right_digits(value: float, reference: Any, scale: float) -> int:
+def right_digits(value: float, reference: Real, scale: float) -> int:
     """Significant digits. An exact zero has none, so there they count from `scale`."""
     if not (math.isfinite(value) and math.isfinite(reference)):
         return 0
@@ -83,7 +78,7 @@ class Iteration(Result):
 
     def __getitem__(self, name: str) -> float:
         """A value with at least 10 right digits."""
-        _check_name(name, self.last)
+        known_name(name, self.last)
         if not self.answered or self.digits.get(name, 0) < LEAST_DIGITS:
             raise NoAnswer(f"no value of {name}: {self.reason or 'float64 lost its digits; use solve'}")
         return self._right[name]
@@ -127,15 +122,15 @@ class Iteration(Result):
             "trajectory": {name: list(map(_raw, column)) for name, column in self.trajectory.items()},
         }
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: Axes | None, **options: Any) -> Axes:
         ax = ax or new_figure()[1][0]
         dashes = cycle(("-", "--", ":"))  # order parameters often coincide
         for name, column in self.trajectory.items():
             ax.plot(column, **{"linestyle": next(dashes), "label": label(self.spec, name), **options})
         if max(abs(column).max() for column in self.trajectory.values()) > 100:
             ax.set_yscale("symlog", linscale=2)
-            ax.yaxis.get_major_locator().set_params(numticks=7)
-        ax.xaxis.get_major_locator().set_params(integer=True)
+            ax.locator_params("y", numticks=7)
+        ax.locator_params("x", integer=True)
         status = "" if self.answered else self.status.replace("_", " ")
         ax.set(
             xlabel="step", ylabel="iterate", title=plain(": ".join(filter(None, (self.spec.title, status))))
@@ -150,12 +145,11 @@ class Iterates(Result):
     `stop` says why each ended: "settled", "step_limit" or "broke_down".
     """
 
-    def __init__(self, spec: Spec, over: str, columns: dict[str, Any], run: Run) -> None:
+    def __init__(self, spec: Spec, over: str, columns: dict[str, np.ndarray], run: Run) -> None:
         self.spec, self.over, self.columns, self.steps, self.stop = spec, over, columns, run.steps, run.stop
 
-    def __getitem__(self, name: str) -> Any:
-        _check_name(name, self.columns)
-        return self.columns[name]
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[known_name(name, self.columns)]
 
     def table(self) -> Table:
         values = zip(self.steps, self.stop, *self.columns.values(), strict=True)
@@ -165,14 +159,9 @@ class Iterates(Result):
 
     def to_dict(self) -> dict[str, Any]:
         iterates = {name: list(map(_raw, column)) for name, column in self.columns.items()}
-        return {
-            "note": _RAW,
-            "iterates": iterates,
-            "steps": self.steps.tolist(),
-            "stop": list(map(str, self.stop)),
-        }
+        return {"note": _RAW, "iterates": iterates, "steps": self.steps.tolist(), "stop": self.stop.tolist()}
 
-    def draw(self, ax: Any, y: str = "free_energy", **options: Any) -> Any:
+    def draw(self, ax: Axes | None, y: str = "free_energy", **options: Any) -> Axes:
         ax = ax or new_figure()[1][0]
         for stop in dict.fromkeys(self.stop):
             style = {"marker": "." if stop == SETTLED else "x", "label": stop.replace("_", " "), **options}

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 import mpmath
 import numpy as np
+from sympy import Expr
 
-from saddlekit.errors import InputError, NoAnswer, suggestion
+from saddlekit.errors import NoAnswer, known_name
 from saddlekit.numeric.scaling import Law
 from saddlekit.results.base import Result
-from saddlekit.results.digits import decimal, exact_decimal
-from saddlekit.results.plots.columns import LEGEND, axis_label, listed, panels
-from saddlekit.results.point import Solvable, UnknownName
+from saddlekit.results.digits import Real, decimal, exact_decimal
+from saddlekit.results.plots.columns import LEGEND, Names, axis_label, listed, panels
+from saddlekit.results.plots.figure import Axes
+from saddlekit.results.point import Solvable
 from saddlekit.results.table import Numeral, Table
 
 FORM = "constant + amplitude·t^exponent·(ln t)^log_power"
@@ -30,7 +32,7 @@ class Approach:
     """The parameter is point + side·t or, with no point, side/t."""
 
     name: str
-    point: Any
+    point: Expr | None
     side: int
 
     def value(self, depth: int) -> Fraction:
@@ -40,13 +42,10 @@ class Approach:
         point = self.point if self.point.is_Rational else self.point.evalf(2 * depth + 20)
         return Fraction(str(point)) + Fraction(self.side, 10**depth)
 
-    def stretch(self, depth: int) -> Any:
+    def stretch(self, depth: int) -> Real:
         """d parameter / d ln t."""
-        return (
-            -self.side * mpmath.mpf(10) ** depth
-            if self.point is None
-            else self.side * mpmath.mpf(10) ** -depth
-        )
+        sign = -1 if self.point is None else 1
+        return sign * self.side * mpmath.mpf(10) ** (-sign * depth)
 
     def __str__(self) -> str:
         if self.point is None:
@@ -56,29 +55,22 @@ class Approach:
         return f"t = {gap.removesuffix(' - 0').removeprefix('0 ')} → 0"
 
 
+@dataclass(repr=False, eq=False)
 class Laws(Result):
     """`laws[name]` has `constant`, `amplitude`, `exponent` and `log_power`. Simple powers are fractions."""
 
     shown_as_plot = True
 
-    def __init__(
-        self,
-        model: Solvable,
-        approach: Approach,
-        laws: dict[str, Law | None],
-        limits: dict[str, Any],
-        digits: int,
-        precise: bool,
-        curve: Callable[[str, int], Any],
-    ) -> None:
-        """`curve(name, depth)` is the quantity at t = 10^−depth, for plots."""
-        self.model, self.approach, self.laws, self.digits = model, approach, laws, digits
-        self.limits, self.precise, self.curve = limits, precise, curve
+    model: Solvable
+    approach: Approach
+    laws: dict[str, Law | None]
+    limits: dict[str, Real]
+    digits: int
+    precise: bool
+    curve: Callable[[str, int], Real | None]  # a quantity at t = 10^−depth, for plots
 
     def __getitem__(self, name: str) -> Law:
-        if name not in self.laws:
-            raise UnknownName(f"unknown quantity {name!r}; {suggestion(name, self.laws)}")
-        if (law := self.laws[name]) is None:
+        if (law := self.laws[known_name(name, self.laws)]) is None:
             raise NoAnswer(f"{name}: {NO_LAW}")
         return law if self.precise else Law(*(float(v) if isinstance(v, mpmath.mpf) else v for v in law))
 
@@ -99,7 +91,7 @@ class Laws(Result):
             if value is not None
         }
 
-    def named(self, value: Any) -> str:
+    def named(self, value: Real | Fraction) -> str:
         """A simple fraction or its root, where that matches every digit."""
         if isinstance(value, Fraction) or not value:
             return str(value or 0)
@@ -119,24 +111,13 @@ class Laws(Result):
                 f"; it tends to {self.named(self.limits[name])}" if name in self.limits else ""
             )
 
-        def power(base: str, exponent: Any) -> str:
+        def power(base: str, exponent: Real | Fraction) -> str:
             text = self.named(exponent)
-            return (
-                ""
-                if not exponent
-                else base
-                if exponent == 1
-                else f"{base}^{text if text.isdecimal() else f'({text})'}"
-            )
+            raised = "" if exponent == 1 else f"^{text}" if text.isdecimal() else f"^({text})"
+            return base + raised if exponent else ""
 
-        logarithm = (
-            "ln(t)" if isinstance(law.log_power, Fraction) and law.log_power.denominator == 1 else "|ln(t)|"
-        )
-        factors = [
-            self.named(law.amplitude).lstrip("-"),
-            power("t", law.exponent),
-            power(logarithm, law.log_power),
-        ]
+        logarithm = power("ln(t)" if _has_whole_log(law) else "|ln(t)|", law.log_power)
+        factors = [self.named(law.amplitude).lstrip("-"), power("t", law.exponent), logarithm]
         varying = " ".join(filter(None, factors)).removeprefix("1 ")
         if not law.amplitude:
             return self.named(law.constant) if law.constant else "0"
@@ -165,34 +146,30 @@ class Laws(Result):
         ]
         return Table(["quantity", *Law._fields], rows)
 
-    def draw(self, ax: Any, **options: Any) -> Any:
-        """Option: `y`, a name or a list of names."""
-        return draw_laws(self, ax, **options)
-
-
-def draw_laws(laws: Laws, ax: Any, y: str | Sequence[str] | None = None) -> Any:
-    """A panel for each quantity in `y`, or all on the given axes. A power is shown without its constant."""
-    model, spec = laws.model, laws.model.spec
-    order = spec.order if len(spec.order) <= 3 or not spec.observables else ()
-    ranked = dict.fromkeys([*spec.observables, *order, *(k for k in spec.quantities if k not in spec.order)])
-    varying = [name for name in ranked if (law := laws.laws[name]) and law.amplitude]
-    names = listed(y) or (varying or list(ranked))[: MOST_PANELS if ax is None else 1]
-    if unknown := [name for name in names if name not in laws.laws]:
-        raise InputError(f"unknown quantity {unknown[0]!r}; {suggestion(unknown[0], laws.laws)}")
-    axes = panels(len(names), model.title) if ax is None else [ax] * len(names)
-    is_shared = ax is not None and len(names) > 1
-    drawn = [_draw_law(laws, name, panel) for panel, name in zip(axes, names, strict=True)]
-    for panel, own in zip(axes, drawn, strict=True):
-        labels, are_powers = zip(*(drawn if is_shared else [own]), strict=True)
-        panel.set(xscale="log", yscale="log" if all(are_powers) else "linear", ylabel=", ".join(labels))
-        panel.set_xlabel(
-            "$t$ = " + axis_label(model, str(laws.approach).removeprefix("t = ").removesuffix(" → 0"))
+    def draw(self, ax: Axes | None, y: Names = None) -> Axes:
+        """A panel for each quantity in `y`, or all on the given axes. A power is less its constant."""
+        model, spec = self.model, self.model.spec
+        order = spec.order if len(spec.order) <= 3 or not spec.observables else ()
+        ranked = dict.fromkeys(
+            [*spec.observables, *order, *(k for k in spec.quantities if k not in spec.order)]
         )
-        panel.legend(**LEGEND)
-    return axes[0]
+        varying = [name for name in ranked if (law := self.laws[name]) and law.amplitude]
+        names = [known_name(k, self.laws) for k in listed(y)]
+        names = names or (varying or list(ranked))[: MOST_PANELS if ax is None else 1]
+        axes = panels(len(names), model.title) if ax is None else [ax] * len(names)
+        is_shared = ax is not None and len(names) > 1
+        drawn = [_draw_law(self, name, panel) for panel, name in zip(axes, names, strict=True)]
+        for panel, own in zip(axes, drawn, strict=True):
+            labels, are_powers = zip(*(drawn if is_shared else [own]), strict=True)
+            panel.set(xscale="log", yscale="log" if all(are_powers) else "linear", ylabel=", ".join(labels))
+            panel.set_xlabel(
+                "$t$ = " + axis_label(model, str(self.approach).removeprefix("t = ").removesuffix(" → 0"))
+            )
+            panel.legend(**LEGEND)
+        return axes[0]
 
 
-def _draw_law(laws: Laws, name: str, ax: Any) -> tuple[str, bool]:
+def _draw_law(laws: Laws, name: str, ax: Axes) -> tuple[str, bool]:
     """Returns the axis label, and whether the law is a power."""
     law, symbol = laws.laws[name], axis_label(laws.model, name)
     is_power = bool(law and law.amplitude and (law.exponent or law.log_power < 0))
@@ -216,9 +193,12 @@ def _draw_law(laws: Laws, name: str, ax: Any) -> tuple[str, bool]:
     return symbol, is_power
 
 
+def _has_whole_log(law: Law) -> bool:
+    return isinstance(law.log_power, Fraction) and law.log_power.denominator == 1
+
+
 def _varying(law: Law, t: np.ndarray) -> np.ndarray:
-    is_whole = isinstance(law.log_power, Fraction) and law.log_power.denominator == 1
-    logarithm = np.log(t) if is_whole else -np.log(t)
+    logarithm = np.log(t) if _has_whole_log(law) else -np.log(t)
     return float(law.amplitude) * t ** float(law.exponent) * logarithm ** float(law.log_power)
 
 

@@ -29,8 +29,8 @@ class Listing(Result):
     def save(self, path: files.Place, **plot_options: Any) -> None:
         files.write(path, self.text)
 
-    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
-        return {}
+    def html(self) -> str:
+        return ""
 
 
 @dataclass(repr=False)

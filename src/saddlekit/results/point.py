@@ -9,12 +9,13 @@ from fractions import Fraction
 from typing import Any
 
 import mpmath
+from sympy import Expr
 
 from saddlekit.compiled import Compiled, Extra
-from saddlekit.errors import InputError, NoAnswer, suggestion
+from saddlekit.errors import NoAnswer, known_name
 from saddlekit.numeric.equilibrium.solution import Solution
 from saddlekit.results.base import Result
-from saddlekit.results.digits import decimal, error_bound, exact_decimal
+from saddlekit.results.digits import Real, decimal, error_bound, exact_decimal
 from saddlekit.results.hessian import Hessian, eigenvalues
 from saddlekit.results.table import Numeral, Table
 from saddlekit.symbolic.language.setting import Values
@@ -44,7 +45,7 @@ class Point(Result):
         self,
         model: Solvable,
         solution: Solution,
-        given: Mapping[str, Any],
+        given: Mapping[str, Fraction | Expr],
         precise: bool,
         kind: str = "",
         coexisting: Point | None = None,
@@ -54,7 +55,7 @@ class Point(Result):
         self.status, self.reason, self.undefined = solution.status, solution.reason, solution.undefined
         self.digits, self.certified = solution.digits, solution.certified
         self.state, self.limit = solution.state, solution.limit
-        number: Callable[[Any], Any] = (lambda value: value) if precise else _float
+        number: Callable[[Real], Real] = (lambda value: value) if precise else _float
         values = solution.values or {name: _approximate(value) for name, value in given.items()}
         self.values = {name: number(value) for name, value in values.items()}
         self.errors = {name: number(value) for name, value in solution.errors.items()}
@@ -64,12 +65,10 @@ class Point(Result):
     def answered(self) -> bool:
         return self.status == "ok"
 
-    def __getitem__(self, name: str) -> Any:
-        if name in self.values:
-            return self.values[name]
-        if not self.answered or name in self.undefined:
+    def __getitem__(self, name: str) -> Real:
+        if name not in self.values and (not self.answered or name in self.undefined):
             raise NoAnswer(f"no value of {name}: {self.reason or self.undefined[name]}")
-        raise UnknownName(f"unknown quantity {name!r}; {suggestion(str(name), self.values)}")
+        return self.values[known_name(name, self.values)]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.values)
@@ -155,10 +154,6 @@ class Point(Result):
         return point_table([self], list(self.values))
 
 
-class UnknownName(InputError, KeyError):
-    __str__ = InputError.__str__
-
-
 def point_table(points: list[Point], names: list[str], complete: bool = True) -> Table:
     """A row for each point, and for each coexisting state. Unless `complete`, dull columns are left out."""
     rows = [state for point in points for state in (point, point.coexisting) if state]
@@ -185,12 +180,12 @@ def point_table(points: list[Point], names: list[str], complete: bool = True) ->
     )
 
 
-def _float(value: Any) -> Any:
+def _float(value: Real) -> Real:
     rounded = float(value)
     return rounded if rounded == value or sys.float_info.min <= abs(rounded) <= sys.float_info.max else value
 
 
-def _approximate(value: Any) -> Any:
+def _approximate(value: Fraction | Expr) -> mpmath.mpf:
     with mpmath.workdps(30):
         return (
             mpmath.mpf(value.numerator) / value.denominator

@@ -5,15 +5,15 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex, overload
 
 import numpy as np
 
 from saddlekit.compiled import Extra
-from saddlekit.errors import suggestion
+from saddlekit.errors import known_name
 from saddlekit.numeric.parallel import Workers
 from saddlekit.results.base import Result
-from saddlekit.results.point import Point, Solvable, UnknownName, point_table
+from saddlekit.results.point import Point, Solvable, point_table
 from saddlekit.results.table import Table
 from saddlekit.symbolic.language.setting import Over, Value, Values
 
@@ -30,7 +30,7 @@ class Points(Result, Sequence[Point]):
         count: int,
         point_at: Callable[[int], Point],
         over: str = "",
-        columns: Any = None,
+        columns: np.ndarray | None = None,
     ) -> None:
         """`columns` holds the values as floats, where making each point would take longer than solving it."""
         self.model, self.names, self.over = model, list(names), over
@@ -42,13 +42,18 @@ class Points(Result, Sequence[Point]):
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> Point: ...
+    @overload
+    def __getitem__(self, key: slice) -> list[Point]: ...
+    @overload
+    def __getitem__(self, key: str) -> np.ndarray: ...
+    def __getitem__(self, key: SupportsIndex | slice | str) -> Point | list[Point] | np.ndarray:
         if isinstance(key, slice):
             return [self._point_at(i) for i in range(self._count)[key]]
         if not isinstance(key, str):
             return self._point_at(range(self._count)[key])
-        if key not in self.names:
-            raise UnknownName(f"unknown quantity {key!r}; {suggestion(key, self.names)}")
+        known_name(key, self.names)
         if self._columns is not None:
             return self._columns[self.names.index(key)].copy()
         return np.array([point.values.get(key, np.nan) for point in self])
@@ -120,7 +125,7 @@ class Series(Points):
     model: Sweepable
 
     def __init__(
-        self, *args: Any, values: dict[str, Any], is_log: bool, has_all: bool, rerun: Callable[..., Series]
+        self, *args: Any, values: Values, is_log: bool, has_all: bool, rerun: Callable[..., Series]
     ) -> None:
         """`values` are the parameters as the user set them, and `rerun(extra=…)` solves again."""
         super().__init__(*args)

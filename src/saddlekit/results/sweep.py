@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from saddlekit.results.plots.figure import Axes
 from saddlekit.results.plots.sweep import draw_sweep
 from saddlekit.results.points import Series
 
@@ -23,6 +24,6 @@ class Sweep(Series):
             status[i] = self[int(i)].status
         return pandas.DataFrame({**dict(zip(self.names, self._columns, strict=True)), "status": status})
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: Axes | None, **options: Any) -> Axes:
         """Options: `x` and `y` (names or expressions; `y` may be a list), and `label`."""
         return draw_sweep(self, ax, **options)

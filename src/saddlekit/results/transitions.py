@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from saddlekit.results.plots.figure import Axes
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Series, Sweepable
 
@@ -22,12 +23,8 @@ class Transitions(Points, list[Point]):
         levels: list[str],
     ) -> None:
         """`branches()` sweeps all solutions over the same range. A plot shows `levels`, if there are any."""
-        names = [
-            *model.spec.parameters,
-            *model.spec.quantities,
-            *(k for point in points for k in point.values),
-        ]
-        Points.__init__(self, model, list(dict.fromkeys(names)), len(points), points.__getitem__, over)
+        names = model.spec.reported(name for point in points for name in point.values)
+        Points.__init__(self, model, names, len(points), points.__getitem__, over)
         list.__init__(self, points)
         self.levels = levels
         self.branches, self.empty_message = branches, f"no {sought} in this range"
@@ -39,7 +36,7 @@ class Transitions(Points, list[Point]):
     def answered(self) -> bool:
         return all(point.answered for point in self)
 
-    def draw(self, ax: Any, **options: Any) -> Any:
+    def draw(self, ax: Axes | None, **options: Any) -> Axes:
         """The branches with these points marked. The options are those of a sweep."""
         options["y"] = options.get("y") or self.levels or None
         return self.branches().draw(ax, marks=self, **options)

@@ -11,19 +11,20 @@ import sympy as sp
 
 from saddlekit.compiled import Compiled
 from saddlekit.errors import InputError
-from saddlekit.results.plots.figure import new_figure, plain
+from saddlekit.results.plots.figure import Axes, new_figure, plain
 from saddlekit.results.point import Point
 from saddlekit.results.points import Series
 from saddlekit.symbolic.printing.latex import label
 
 Columns = dict[str, np.ndarray]
+Names = str | Sequence[str] | None  # of the quantities to plot
 STORED_ERROR, PARAMETER_ERROR = 1e-10, 1e-15  # relative
 VISIBLE_ERROR = 1e-4
-LEGEND = {"frameon": False, "fontsize": "small"}
+LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small"}
 _ELEMENTARY = (sp.exp, sp.log, sp.sin, sp.cos, sp.tan, sp.atan, sp.sinh, sp.cosh, sp.tanh)
 
 
-def listed(y: str | Sequence[str] | None) -> list[str]:
+def listed(y: Names) -> list[str]:
     return [y] if isinstance(y, str) else list(dict.fromkeys(y or ()))
 
 
@@ -88,7 +89,7 @@ def scale_of(values: np.ndarray) -> str:
     return "log" if np.quantile(values, 0.25) < values.max() / 100 else "linear"
 
 
-def panels(count: int, title: str) -> list[Any]:
+def panels(count: int, title: str) -> list[Axes]:
     rows = 1 if count <= 3 else 2 if count <= 6 else -(-count // 3)
     figure, axes = new_figure(rows, -(-count // rows))
     figure.suptitle(plain(title), fontsize="medium", wrap=True)
@@ -97,7 +98,7 @@ def panels(count: int, title: str) -> list[Any]:
     return axes[:count]
 
 
-def title_of(model: Compiled, settings: Mapping[str, Any]) -> str:
+def title_of(model: Compiled, settings: Mapping[str, object]) -> str:
     setting = ", ".join(f"{name} = {value!s:.24}" for name, value in settings.items())
     return " at ".join(filter(None, (model.title[:160], setting)))
 

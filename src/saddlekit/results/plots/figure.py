@@ -11,7 +11,9 @@ from saddlekit.errors import InputError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure, SubFigure
+else:
+    Axes = object  # for annotations, since matplotlib is slow to load
 
 FORMATS = ("png", "svg", "pdf")
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -43,11 +45,11 @@ def image_format(path: files.Place) -> str:
     return kind
 
 
-def render(figure: Figure, kind: str, dpi: int = 160) -> bytes:
+def render(figure: Figure | SubFigure, kind: str, dpi: int = 160) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=dpi)
+    figure.figure.savefig(buffer, format=kind, dpi=dpi)
     return buffer.getvalue()
 
 
-def save(figure: Figure, path: files.Place) -> None:
+def save(figure: Figure | SubFigure, path: files.Place) -> None:
     files.write(path, render(figure, image_format(path)))

@@ -14,6 +14,7 @@ from saddlekit.results.plots import joining
 from saddlekit.results.plots.columns import (
     LEGEND,
     Columns,
+    Names,
     axis_label,
     listed,
     panels,
@@ -22,6 +23,7 @@ from saddlekit.results.plots.columns import (
     sweep_columns,
     title_of,
 )
+from saddlekit.results.plots.figure import Axes
 from saddlekit.results.point import Point
 from saddlekit.results.points import Series
 
@@ -44,13 +46,13 @@ STYLES: tuple[dict[str, Any], ...] = (
 
 def draw_sweep(
     sweep: Series,
-    ax: Any,
+    ax: Axes | None,
     x: str | None = None,
-    y: str | Sequence[str] | None = None,
+    y: Names = None,
     label: str | None = None,
     marks: Sequence[Point] | Literal[False] | None = None,
     **style: Any,
-) -> Any:
+) -> Axes:
     """A panel for each quantity in `y`, or all of them on the given axes. `style` goes to matplotlib's lines.
 
     `marks` are the transitions to show. By default `critical` finds those of a branch plot, and checks
@@ -178,7 +180,7 @@ def _is_geometric(x: np.ndarray) -> bool:
 
 
 def _draw_paths(
-    ax: Any,
+    ax: Axes,
     x: np.ndarray,
     y: np.ndarray,
     paths: dict[int, list[list[int]]],
@@ -204,7 +206,7 @@ def _draw_paths(
         style, label = style | {"color": line.get_color()}, ""
 
 
-def _draw_marks(ax: Any, x: np.ndarray, y: np.ndarray, kinds: np.ndarray, with_rules: bool) -> None:
+def _draw_marks(ax: Axes, x: np.ndarray, y: np.ndarray, kinds: np.ndarray, with_rules: bool) -> None:
     for kind in dict.fromkeys(kinds):
         ax.plot(x[kinds == kind], y[kinds == kind], **_mark_style(kind), zorder=3, gid=kind)
     for place in np.unique(x[(kinds == "first_order") | np.isnan(y)]) if with_rules else ():
@@ -216,14 +218,14 @@ def _mark_style(kind: str) -> dict[str, Any]:
     return {"linestyle": "none", "marker": marker, "color": "black", "markerfacecolor": face, "markersize": 5}
 
 
-def _add_legend(ax: Any, is_own: bool, ranks: list[int], kinds: np.ndarray) -> None:
+def _add_legend(ax: Axes, is_own: bool, ranks: list[int], kinds: np.ndarray) -> None:
     from matplotlib.lines import Line2D
 
     handles = ax.get_legend_handles_labels()[0]
     handles += [Line2D([], [], color="0.25", label=STATES[k], **STYLES[k]) for k in ranks if ranks != [0]]
     handles += [Line2D([], [], label=k.replace("_", " "), **_mark_style(k)) for k in dict.fromkeys(kinds)]
     if handles and is_own and (ranks or len(kinds)):
-        columns = len(handles) if len(handles) <= ax.figure.get_figwidth() else 3
+        columns = len(handles) if len(handles) <= ax.figure.figure.get_figwidth() else 3
         ax.figure.legend(
             handles=handles, loc="outside lower center", ncols=columns, columnspacing=1, **LEGEND
         )

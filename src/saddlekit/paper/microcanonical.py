@@ -115,8 +115,8 @@ def _density_of_states(entropy_ax: Axes, slope_ax: Axes) -> tuple[list[list[Cell
         for ax, name in ((entropy_ax, "entropy"), (slope_ax, "slope")):
             found = result[name]
             points(ax, result.grid, found.mean, found.error, colour, f"α = {alpha}")
-        for e, name, size, _, mean, error, theory, _ in result.data().rows:
-            rows.append([name, numeral(alpha), size, e, mean, error, theory])
+        for e, quantity, size, _, mean, error, theory, _ in result.data().rows:
+            rows.append([quantity, numeral(alpha), size, e, mean, error, theory])
     entropy_ax.set(xlabel="e", ylabel="S")
     slope_ax.set(xlabel="e", ylabel="β = S′/α")
     entropy_ax.legend(frameon=False)

@@ -119,7 +119,7 @@ def reference_values(part: Section, model: Model) -> None:
 
 def _iterated(model: Model) -> list[Curve]:
     """The points that settle, and the others at each of the stops."""
-    options = {"sigma": 0, "start": {k: v for k, v in START.items() if k in model.spec.order}}
+    options: dict = {"sigma": 0, "start": {k: v for k, v in START.items() if k in model.spec.order}}
     alphas = 1 / TEMPERATURES
     ends = model.iterate(over=("alpha", alphas), **options)
     settles = (ends.stop == "settled") & (ends["mse"] > STOPS[0])  # the rest are stuck in rounding

@@ -7,7 +7,7 @@ from html import escape
 from pathlib import Path
 
 from latex2mathml.converter import convert
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 
 from saddlekit import files
 from saddlekit.results.plots import figure
@@ -44,7 +44,7 @@ class Section:
     def table(self, table: Table) -> None:
         self.parts.append(table.html())
 
-    def figure(self, name: str, drawing: Figure, caption: str, data: Table) -> None:
+    def figure(self, name: str, drawing: Figure | SubFigure, caption: str, data: Table) -> None:
         """Write NAME.png and NAME.csv, and show them."""
         files.write(self.folder / f"{name}.png", figure.render(drawing, "png", dpi=130))
         files.write(self.folder / f"{name}.csv", data.csv())

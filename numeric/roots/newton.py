@@ -20,7 +20,7 @@ class NewtonStep:
     def __init__(self, system: System, arithmetic: Arithmetic, count: int, deflated: bool = False) -> None:
         self.system, self.arithmetic, self.deflated = system, arithmetic, deflated
         self.n = len(system.unknowns)
-        self.jacobian = np.zeros((count, self.n, self.n + system.moving), arithmetic.dtype)
+        self.jacobian: Array = np.zeros((count, self.n, self.n + system.moving), arithmetic.dtype)
 
     def __call__(self, x: Array, columns: Array) -> Array:
         residual, jacobian = linearise(self.system, self.arithmetic, x, self.deflated)

@@ -14,7 +14,7 @@ built_in = cache(sk.load)
 
 @cache
 def published(name):
-    return sk.load(LITERATURE / f"{name}.toml")
+    return sk.load(*LITERATURE.glob(f"*/{name}.toml"))
 
 
 def toy(free_energy, parameters="a = 1", order="x = 1", keys=""):

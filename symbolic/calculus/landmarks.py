@@ -90,12 +90,8 @@ def _polynomial(expr: Expr, x: Expr) -> tuple[Expr, Expr, Expr] | None:
 
 def _normalised(kind: Feature, a: Expr, b: Expr, c: Expr) -> Landmark:
     """One form for landmarks that are as good as equal, so that their integrands share a mesh."""
-    if (
-        kind is Feature.TURN
-        and c.is_Rational
-        and sp.Rational(1, 4) <= abs(c) <= 2
-        and sp.expand(b**2 - 4 * a * c) == 0
-    ):
+    is_mild = c.is_Rational and sp.Rational(1, 4) <= abs(c) <= 2
+    if kind is Feature.TURN and is_mild and sp.expand(b**2 - 4 * a * c) == 0:
         a, b, c = b / (2 * c), sp.S.One, sp.S.Zero
     sign = -1 if (c if c != 0 else b).could_extract_minus_sign() else 1
     return Landmark(kind, sign * a, sign * b, sign * c)

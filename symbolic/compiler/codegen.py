@@ -76,7 +76,8 @@ class Writer:
         def children(item: Node | Family) -> Sequence[Node | Family]:
             return () if item in text else [families[item]] if item in families else item.args
 
-        order = [item for item in walk(outputs, children) if item not in text]
+        roots: Sequence[Node | Family] = outputs
+        order = [item for item in walk(roots, children) if item not in text]
         uses = Counter([*outputs, *(child for item in order for child in children(item))])
         uses.update(child for item in order if isinstance(item, Family) for child in item.args)
         lines = []

@@ -27,6 +27,7 @@ from .lowering import Lowering, Undefined
 from .preamble import LIBRARIES, definitions, preamble
 from .state import general
 
+Layout = Callable[[list[str]], str]
 _OWN_NAMES = ("ORDER", "parameters", "start", "free_energy", "residual", "jacobian", "observables")
 _BUILT_INS = ("abs", "float", "isinstance", "len", "map", "max", "range", "sorted", "str", "zip")
 _ABOUT = """Written by `saddlekit derive --format {library}`. Change the model, and not this file.
@@ -69,6 +70,7 @@ class _Module:
             [self.writer.name(graph.variable(name)) for name in names]
             for names in (problem.parameters, self.spec.order)
         )
+        self.signature = [f"{name}=None" for name in self.parameters]
         self.x = self.writer.identifier("point", "x")
 
     def put(self, nodes: Sequence[Node]) -> list[Node]:
@@ -141,32 +143,18 @@ class _Module:
             if values[name] is None:
                 lines += [f"if {own} is None:", f'    raise TypeError("{own} has no default")']
             else:
-                steps, [value] = self.statements([self.node(values[name])])
+                steps, [value] = self.writer.body([self.node(values[name])])
                 lines += [f"if {own} is None:", *(f"    {step}" for step in (*steps, f"{own} = {value}"))]
             lines.append(f"{own} = number({own})")
         return function("parameters", self.signature, lines, listed(self.parameters))
 
-    @property
-    def signature(self) -> list[str]:
-        return [f"{name}=None" for name in self.parameters]
-
-    def statements(self, nodes: Sequence[Node]) -> tuple[list[str], list[str]]:
-        return self.writer.body(self.put(nodes))
-
-    def function(
-        self,
-        name: str,
-        about: str,
-        nodes: Sequence[Node],
-        form: Callable[[list[str]], str],
-        point: bool = True,
-    ) -> str:
+    def function(self, name: str, about: str, nodes: Sequence[Node], form: Layout, point: bool = True) -> str:
         lines = [f'"""{about}"""']
         if point:
             lines.append(f"{listed(self.order)} = map(number, {self.x})")
         if self.parameters:
             lines.append(f"{listed(self.parameters)} = parameters({', '.join(self.parameters)})")
-        steps, results = self.statements(nodes)
+        steps, results = self.writer.body(self.put(nodes))
         return function(name, [self.x] * point + self.signature, [*lines, *steps], form(results))
 
 

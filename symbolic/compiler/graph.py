@@ -8,9 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
-from typing import Any
+from operator import attrgetter
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
+
+T = TypeVar("T")
 
 
 class Node:
@@ -109,7 +111,7 @@ def _is_negative(node: Node) -> bool:
 
 
 def total(terms: Iterable[Node]) -> Node:
-    return reduce(Node.__add__, terms, ZERO)
+    return sum(terms, ZERO)
 
 
 def dot(left: Sequence[Node], right: Sequence[Node]) -> Node:
@@ -133,23 +135,20 @@ def solve(matrix: Sequence[Sequence[Node]], right: Sequence[Node]) -> list[Node]
     if all(entry is ZERO for entry in right):
         return list(right)
     if n <= 3:  # Cramer's rule
-        swapped = (
-            [[*row[:j], b, *row[j + 1 :]] for row, b in zip(matrix, right, strict=True)] for j in range(n)
-        )
+        rows = list(zip(matrix, right, strict=True))
+        swapped = ([[*row[:j], b, *row[j + 1 :]] for row, b in rows] for j in range(n))
         return [determinant(m) / determinant(matrix) for m in swapped]
     solution = make("solve", (*(entry for row in matrix for entry in row), *right), n)
     return [make("item", (solution,), i) for i in range(n)]
 
 
-def linear_system(node: Node, args: Sequence[Any]) -> tuple[list[Sequence[Any]], Sequence[Any]]:
+def linear_system(node: Node, args: Sequence[T]) -> tuple[list[Sequence[T]], Sequence[T]]:
     """The arguments of a solve node, as its matrix and right side."""
     n = node.data
     return [args[i * n : (i + 1) * n] for i in range(n)], args[n * n :]
 
 
-def walk(
-    roots: Iterable[Any], children: Callable[[Any], Iterable[Any]] = lambda node: node.args
-) -> list[Any]:
+def walk(roots: Iterable[T], children: Callable[[T], Iterable[T]] = attrgetter("args")) -> list[T]:
     """Each node once, after its children. It does not recurse, because a long sum is a deep graph."""
     seen, order = set(), []
     stack = [(root, False) for root in reversed(list(roots))]
@@ -219,9 +218,8 @@ def replace(roots: Sequence[Node], values: Mapping[str, Node]) -> list[Node]:
 
     new: dict[Node, Node] = {}
     for node in walk(affected(roots), lambda node: affected(node.args)):
-        new[node] = (
-            values[node.data] if node.op == "var" else rebuilt(node, [new.get(a, a) for a in node.args])
-        )
+        args = [new.get(arg, arg) for arg in node.args]
+        new[node] = values[node.data] if node.op == "var" else rebuilt(node, args)
     return [new.get(root, root) for root in roots]
 
 

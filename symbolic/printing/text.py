@@ -117,12 +117,8 @@ class Printer:
         base = factor.base if factor.is_Pow else factor
         if base.is_Symbol:
             rank = 4 if base in self.bound else 3 if _is_root(factor) else 1
-            return (
-                rank,
-                0 if _is_greek(base.name) else 1 + (len(base.name) > 2),
-                base.name.casefold(),
-                base.name,
-            )
+            kind = 0 if _is_greek(base.name) else 1 + (len(base.name) > 2)
+            return rank, kind, base.name.casefold(), base.name
         rank = 0 if factor.is_number else 7 if factor.has(Mean) else 6 if factor.has(sp.Function) else 2
         return 3 if rank == 2 and _is_root(factor) else rank, 3, "~", _term_order(factor)
 

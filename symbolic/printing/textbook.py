@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import sympy as sp
@@ -56,27 +56,19 @@ class Textbook:
 
         def parsed(text: str) -> Expr:
             expr = self.spec.expression(text, keep=kept)
-            held = {t: sp.Dummy() for t in expr.atoms(Total)}  # a derivative comes before its values
-            put = expr.xreplace(held | self.values).xreplace({v: k for k, v in held.items()})
-            return standard(put, self.spec.names)
+            return standard(self.with_values(expr, sp.Basic.xreplace), self.spec.names)
 
         texts = self.spec.scope.definitions
         observables, bodies = ({n: parsed(texts[n].text) for n in ns} for ns in (self.spec.observables, kept))
-        return (
-            parsed(self.spec.written),
-            {n: e for n, e in observables.items() if not is_undefined(e)},
-            bodies,
-        )
+        defined = {name: expr for name, expr in observables.items() if not is_undefined(expr)}
+        return parsed(self.spec.written), defined, bodies
 
     def names_to_keep(self) -> list[str]:
         def cost(kept: list[str]) -> float:
             f, observables, bodies = self.stated(kept)
             lines = [length(expr) for expr in (f, *observables.values(), *bodies.values())]
-            return (
-                sum(lines)
-                + sum(NAME_COST + len(name) for name in kept)
-                + 3 * sum(max(n - LONG_LINE, 0) for n in lines)
-            )
+            overlong = sum(max(n - LONG_LINE, 0) for n in lines)
+            return sum(lines) + sum(NAME_COST + len(name) for name in kept) + 3 * overlong
 
         closed = closed_definitions(self.spec)
         names = [n for n in closed if n not in self.forms.kept and n not in self.spec.observables]
@@ -105,9 +97,9 @@ class Textbook:
             "heat_capacity": shortest(fits) if fits else chained,
         }
 
-    def with_values(self, expr: Expr) -> Expr:
-        held = {total: sp.Dummy() for total in expr.atoms(Total)}
-        return substitute(expr.xreplace(held), self.values).xreplace({v: k for k, v in held.items()})
+    def with_values(self, expr: Expr, put: Callable[[Expr, dict[Expr, Expr]], Expr] = substitute) -> Expr:
+        held = {total: sp.Dummy() for total in expr.atoms(Total)}  # a derivative comes before its values
+        return put(expr.xreplace(held), self.values).xreplace({v: k for k, v in held.items()})
 
     def energy_slopes(self, energy: Expr, forms: Forms, early: dict[Expr, Expr]) -> Iterator[Expr]:
         """du/dt by implicit differentiation: explicit forms if there are any, and last the chain rule."""

@@ -29,11 +29,8 @@ class Survey:
     def add(self, x: Array, tangent: Array) -> Array:
         numbers = self.x.shape[1] + np.arange(x.shape[1])
         u = self.track.chart(x).coordinate(x[: len(tangent)])
-        self.x, self.u, self.tangent = (
-            np.hstack([self.x, x]),
-            np.hstack([self.u, u]),
-            np.hstack([self.tangent, tangent]),
-        )
+        self.x, self.u = np.hstack([self.x, x]), np.hstack([self.u, u])
+        self.tangent = np.hstack([self.tangent, tangent])
         return numbers
 
     def oriented(self, segments: Array) -> tuple[Array, Array, Array]:
@@ -64,9 +61,8 @@ class Survey:
         every = np.arange(self.segments.shape[1])
         owner = np.concatenate([every, which[good], every])
         order = np.argsort(owner, kind="stable")
-        nodes = np.concatenate([self.segments[0], self.add(x[:, good], tangent[:, good]), self.segments[1]])[
-            order
-        ]
+        added = self.add(x[:, good], tangent[:, good])
+        nodes = np.concatenate([self.segments[0], added, self.segments[1]])[order]
         self.segments = np.array([nodes[:-1], nodes[1:]])[:, np.diff(owner[order]) == 0]
 
 
@@ -87,11 +83,8 @@ def survey(track: Track, starts: Array, reach: float) -> Survey:
         found = Survey(track, x[:, usable], u[:, usable], tangent[:, usable], np.empty((2, 0), int))
         found.blind = blind.tolist()
         found.segments = _links(found, anchor[usable], orientation[usable])
-        found.ends = (
-            [(int(node), "stuck") for node in found.add(x[:, ~usable], tangent[:, ~usable])]
-            if not usable.all()
-            else []
-        )
+        if not usable.all():
+            found.ends = [(int(node), "stuck") for node in found.add(x[:, ~usable], tangent[:, ~usable])]
         _trace(found, dict(enumerate(anchor[usable].tolist())), starts[track.n], reach)
     return found
 
@@ -103,9 +96,8 @@ def _links(found: Survey, anchor: Array, orientation: Array) -> Array:
     a, b = pairs
     chord = found.u[:, b] - found.u[:, a]
     first, last = (found.tangent[:, end] / found.tangent[n, end] * chord[n] for end in pairs)
-    smooth = (abs(first + last - 2 * chord) < 0.08 + 0.08 * abs(chord)) & (
-        abs(first - last) < 0.3 + 0.35 * abs(chord)
-    )
+    smooth = abs(first + last - 2 * chord) < 0.08 + 0.08 * abs(chord)
+    smooth &= abs(first - last) < 0.3 + 0.35 * abs(chord)
     good = (smooth & (abs(chord) < 1.5)).all(axis=0) & (orientation[a] == orientation[b])
     for i in found.track.system.split:
         good &= found.x[i, a] * found.x[i, b] > 0
@@ -124,11 +116,7 @@ def _trace(found: Survey, anchor: dict[int, int], places: Array, reach: float) -
         near = [node for node, place in anchor.items() if place == k]
         end = np.repeat(curve.x[-1][:, None], len(near), axis=1)
         same = np.flatnonzero(coincide(track.system, FLOAT, found.x[:, near], end, 17))
-        node = (
-            near[same[0]]
-            if len(same)
-            else int(found.add(curve.x[-1][:, None], curve.tangents[-1][:, None])[0])
-        )
+        node = near[same[0]] if len(same) else found.add(curve.x[-1][:, None], curve.tangents[-1][:, None])[0]
         anchor[node] = k
         return node, -1 if curve.tangents[-1][n] > 0 else 1
 
@@ -140,13 +128,10 @@ def _trace(found: Survey, anchor: dict[int, int], places: Array, reach: float) -
         cell = np.array([anchor[node] for node in nodes]) - (sides < 0)
         tangent = found.tangent[:, nodes] * np.sign(found.tangent[n, nodes]) * sides
         curves = track.follow(found.x[:, nodes], tangent, (places[cell], places[cell + 1]), reach)
-        if landed := [
-            curve for curve in curves if curve.end == "stop"
-        ]:  # to be recognised, each must be exact
+        # To be recognised, each arrival must be exact.
+        if n and (landed := [curve for curve in curves if curve.end == "stop"]):
             x = np.array([curve.x[-1] for curve in landed]).T
-            x, size = (
-                newton(NewtonStep(track.system, FLOAT, len(landed)), FLOAT, x, 4, 26) if n else (x, -np.inf)
-            )
+            x, size = newton(NewtonStep(track.system, FLOAT, len(landed)), FLOAT, x, 4, 26)
             for i in np.flatnonzero(size < -12):
                 landed[i].x[-1] = x[:, i]
         for port, curve in zip(ports, curves, strict=True):

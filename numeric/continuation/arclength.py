@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,26 +74,17 @@ class Track:
     def chart(self, x: Array) -> Chart:
         arithmetic, own = self.arithmetic, self.n + 1 - len(self.axes)
         low, high = (side[:own] for side in walls(self.system, arithmetic, x, steady=True))
-        lows, knees, gains = (
-            np.array(part)[:, None] for part in zip(*[Axis(0, 1, 1)] * own, *self.axes, strict=True)
-        )
+        lows, knees, gains = np.array([*[LOGARITHMIC] * own, *self.axes]).T[:, :, None]
         unbounded = np.full((len(self.axes), x.shape[1]), np.inf)
-        soft_low, soft_high = (
-            np.where(
-                np.isfinite(arithmetic.floats(side)),
-                side + abs(side) * sign * self.softness(x[:own], side),
-                side,
-            )
-            for side, sign in ((low, -1), (high, 1))
-        )
-        low, high = (
-            np.vstack([soft_low, lows[own:] + np.zeros_like(unbounded)]),
-            np.vstack([soft_high, unbounded]),
-        )
+        low = np.vstack([self.softened(x[:own], low, -1), lows[own:] + np.zeros_like(unbounded)])
+        high = np.vstack([self.softened(x[:own], high, 1), unbounded])
         return Chart(arithmetic, *map(arithmetic.convert, (low, high, knees, gains)))
 
-    def softness(self, y: Array, side: Array) -> Array | float:
-        return SOFT if self.is_rough else SOFT * (abs(self.arithmetic.floats(y - side)) <= self.on_wall)
+    def softened(self, y: Array, wall: Array, side: int) -> Array:
+        gives = self.is_rough or abs(self.arithmetic.floats(y - wall)) <= self.on_wall
+        return np.where(
+            np.isfinite(self.arithmetic.floats(wall)), wall + abs(wall) * side * (SOFT * gives), wall
+        )
 
     def tangents(
         self, x: Array, chart: Chart, jacobian: Array | None = None, guide: Array | None = None
@@ -109,15 +100,11 @@ class Track:
         scaled = scaled / (abs(scaled).max(axis=2, keepdims=True, initial=0) + arithmetic.ball.floor)
         last = np.zeros((x.shape[1], 1, n + 1))
         last[:, 0, n] = 1
-        matrix = np.concatenate(
-            [scaled, arithmetic.convert(last if guide is None else guide.T[:, None, :])], axis=1
-        )
-        tangent = arithmetic.floats(
-            arithmetic.solve(matrix, arithmetic.convert(last.swapaxes(1, 2)))[:, :, 0].T
-        )
-        return tangent / np.sqrt((tangent * tangent).sum(axis=0)), np.linalg.slogdet(
-            arithmetic.floats(matrix)
-        ).sign
+        border = arithmetic.convert(last if guide is None else guide.T[:, None, :])
+        matrix, right = np.concatenate([scaled, border], axis=1), arithmetic.convert(last.swapaxes(1, 2))
+        tangent = arithmetic.floats(arithmetic.solve(matrix, right)[:, :, 0].T)
+        orientation = np.linalg.slogdet(arithmetic.floats(matrix)).sign
+        return tangent / np.sqrt((tangent * tangent).sum(axis=0)), orientation
 
     def correct(self, x: Array, chart: Chart, normal: Array, steps: int = 4) -> tuple[Array, Array, Array]:
         """Onto the curve, at right angles to `normal`: the points, which converged, and the Jacobians."""
@@ -155,7 +142,7 @@ class Track:
         self,
         x: Array,
         tangent: Array,
-        stops: tuple[Any, Any],
+        stops: tuple[Array | float, Array | float],
         reach: float,
         most_steps: int = 300,
         first_step: float = 0.5,

@@ -33,6 +33,7 @@ class Branch:
     reported: Array
     signs: Array  # of the reported values
     ends: tuple[str, str]  # "" at the end of the range
+    order: Array  # the first of the reported values
     state: Array = field(init=False)
 
     @property
@@ -50,6 +51,18 @@ class Branch:
     def __getitem__(self, name: str) -> Array:
         return self.reported[self.system.row[name]]
 
+    def admits(self, a: int, b: int) -> bool:
+        return bool(self.is_admissible[a : b + 1].any())
+
+    def zeros(self, row: int) -> Iterator[tuple[int, int]]:
+        """Sign changes on admissible stretches, but not through a pole, towards which the values grow."""
+        size, last = abs(self.reported[row]), len(self.parameter) - 1
+        for a, b in changes(self.signs[row]):
+            before, after = size[max(a - 1, 0)], size[min(b + 1, last)]
+            is_pole = size[a] >= before and size[b] >= after and size[a] * size[b] > 1.5 * before * after
+            if self.admits(a, b) and not is_pole:
+                yield a, b
+
 
 def changes(values: Array) -> list[tuple[int, int]]:
     """Pairs of nodes with different values, and only zeros or NaN between them."""
@@ -66,8 +79,8 @@ def nearest_segment(nodes: Array) -> tuple[float, int]:
     return distances.min(), int(distances.argmin())
 
 
-def branches(face: int, found: Survey, width: float) -> Iterator[Branch]:
-    """`width` is that of the parameter's range."""
+def branches(face: int, found: Survey, width: float, orders: int) -> Iterator[Branch]:
+    """`width` is that of the parameter's range, and `orders` counts the order parameters."""
     track, n = found.track, found.track.n
     if not found.segments.size:
         return
@@ -85,7 +98,7 @@ def branches(face: int, found: Survey, width: float) -> Iterator[Branch]:
     leak = (abs(FLOAT.inverse(jacobian)) * radius.jacobian.swapaxes(1, 2)).sum(axis=(1, 2))
     is_clear = (leak < 0.3) & (abs(tangents[n]) > blur[n] + VERTICAL)
     trusted, ends = is_sound(shift, blur), dict(found.ends)
-    for whole in _chains(found.segments):
+    for whole in chains(found.segments):
         # Towards a singular end rounding takes over. Multiprecision goes on from there.
         if len(sound := np.flatnonzero(trusted[whole])) < 2:
             continue
@@ -93,18 +106,8 @@ def branches(face: int, found: Survey, width: float) -> Iterator[Branch]:
         first, last = (ends.get(whole[i], "") if chain[i] == whole[i] else "stuck" for i in (0, -1))
         tangent = _along(tangents[:, chain], found.u[:, chain])
         rising, reported = np.sign(tangent[n]) * is_clear[chain], middle.values[:, chain]
-        yield Branch(
-            face,
-            track.system,
-            x[:, chain],
-            found.u[:, chain],
-            tangent,
-            rising,
-            jacobian[chain],
-            reported,
-            signs[:, chain],
-            (first, last),
-        )
+        nodes = x[:, chain], found.u[:, chain], tangent, rising, jacobian[chain], reported, signs[:, chain]
+        yield Branch(face, track.system, *nodes, (first, last), reported[:orders])
 
 
 def _along(tangent: Array, u: Array) -> Array:
@@ -130,16 +133,15 @@ def _refine(found: Survey, spacing: float, gain: float) -> None:
         speed, neighbours = abs(found.tangent[n]), np.full(found.x.shape[1], np.inf)
         np.minimum.at(neighbours, found.segments, speed[found.segments[::-1]])
         is_slowest = (speed < neighbours) & (np.bincount(found.segments.ravel(), minlength=len(speed)) == 2)
-        dips = (slopes.min(axis=0) < 0.7 * np.minimum(abs(a), abs(b))) & is_slowest[found.segments].any(
-            axis=0
-        )
+        dips = slopes.min(axis=0) < 0.7 * np.minimum(abs(a), abs(b))
+        dips &= is_slowest[found.segments].any(axis=0)
         marked = np.where(a * b > 0, dips, level < 2) & (np.maximum(abs(a), abs(b)) > 100 * VERTICAL)
         if not marked.any():
             return
         found.subdivide(np.where(marked, 4, 1))
 
 
-def _chains(segments: Array) -> Iterator[list[int]]:
+def chains(segments: Array) -> Iterator[list[int]]:
     neighbours = defaultdict(list)
     for a, b in segments.T.tolist():
         neighbours[a].append(b)

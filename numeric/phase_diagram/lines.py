@@ -20,7 +20,11 @@ from ..equilibrium.solution import Request, Solution
 from ..roots.evaluation import height, linearise, reported
 from ..roots.search import search
 from ..system import GAP
-from ..transitions.event import BIFURCATIONS
+from ..transitions.branch_point import BranchPoint
+from ..transitions.family import OTHER
+from ..transitions.first_order import Coexistence, Merger
+from ..transitions.fold import Fold
+from ..transitions.level import Zero
 from .plane import RESOLUTION, Line, Plane, Seed
 
 MERGED = 0.02  # two coexisting states this near are taken over by the search for their critical point
@@ -31,7 +35,7 @@ class Trace:
 
     def __init__(self, plane: Plane, seed: Seed) -> None:
         self.plane, self.landscape, self.seeds = plane, plane.landscapes[0], [seed]
-        self.recipe, self.system = seed.event.recipe, seed.event.system(self.landscape)
+        self.kind, self.system = seed.event.kind, seed.event.kind.system(self.landscape)
         self.n = n = len(self.system.unknowns)
         self.track = Track(self.system, FLOAT, *(side.axis for side in plane.sides))
         constants = plane.place.column(self.landscape.inputs[2:], FLOAT)[0]
@@ -42,11 +46,9 @@ class Trace:
         self.origin, self.heading, self.is_loop = self.track.chart(x).coordinate(x[: n + 1]), tangent, False
         stops = plane.sides[1].reachable
         [ahead] = self.track.follow(x, tangent[:, None], stops, 30, 200, 0.1, self.is_beyond)
-        [back] = (
-            [Curve()]
-            if self.is_loop
-            else self.track.follow(x, -tangent[:, None], stops, 30, 200, 0.1, self.is_beyond)
-        )
+        back = Curve()
+        if not self.is_loop:
+            [back] = self.track.follow(x, -tangent[:, None], stops, 30, 200, 0.1, self.is_beyond)
         nodes = np.array(back.x[:0:-1] + ahead.x).T
         tangents = np.array(back.tangents[:0:-1] + ahead.tangents).T
         numbers = np.arange(nodes.shape[1])
@@ -71,7 +73,7 @@ class Trace:
         for edge, sign in zip(self.plane.sides[0].reachable, (-1, 1), strict=True):
             is_out = sign * (x[row] - edge) > 0
             for i in np.flatnonzero(is_out[1:] != is_out[:-1]):
-                guess = x[:, [i]] + (x[:, [i + 1]] - x[:, [i]]) * (edge - x[row, i]) / (
+                guess = x[:, [i]] + np.diff(x[:, i : i + 2]) * (edge - x[row, i]) / (
                     x[row, i + 1] - x[row, i]
                 )
                 normal = 1.0 * (np.arange(self.n + 1) == row)[:, None]
@@ -82,12 +84,16 @@ class Trace:
     def reported(self, x: Array) -> Array:
         return reported(self.system, FLOAT, x)
 
+    def states(self, x: Array) -> Array:
+        """The order parameters of each of two coexisting states."""
+        rows = [[self.system.row[name + mark] for name in self.landscape.order] for mark in ("", OTHER)]
+        return self.reported(x)[np.array(rows)]
+
     def gaps(self, x: Array) -> Array:
         """Between the order parameters of two coexisting states."""
-        if self.recipe[0] != "coexistence" or self.landscape.systems[self.recipe[2]].limit:
+        if not isinstance(self.kind, Coexistence) or self.landscape.systems[self.kind.other_face].limit:
             return np.empty((0, x.shape[1]))
-        values, row = self.reported(x), self.system.row
-        first, second = (values[[row[name + mark] for name in self.landscape.order]] for mark in ("", "'"))
+        first, second = self.states(x)
         size = abs(first) + abs(second)
         # Relative only for a positive variable, which may range over many scales.
         is_positive = np.array(self.landscape.positive)[:, None]
@@ -101,9 +107,8 @@ class Trace:
         beyond = (x[self.n - 1] < low) | (x[self.n - 1] > high) | self.is_loop
         gaps = self.gaps(x)
         if len(gaps):
-            beyond |= (abs(gaps).max(axis=0) < min(MERGED, self.seed_gap / 2)) | (
-                (gaps * self.gaps(before)).sum(axis=0) < 0
-            )
+            beyond |= abs(gaps).max(axis=0) < min(MERGED, self.seed_gap / 2)
+            beyond |= (gaps * self.gaps(before)).sum(axis=0) < 0
         return beyond
 
     def distance(self, point: Array) -> float:
@@ -112,17 +117,12 @@ class Trace:
 
     def takes(self, seed: Seed) -> bool:
         """Whether the seed lies on this line, or on its mirror image."""
-        recipe = seed.event.recipe
-        is_alike = recipe[0] == self.recipe[0] and len(seed.event.y) == self.n
-        if (
-            not is_alike
-            or (recipe[0] == "level" and recipe != self.recipe)
-            or self.distance(seed.point) > 1e-3
-        ):
+        kind = seed.event.kind
+        is_alike = type(kind) is type(self.kind) and len(seed.event.y) == self.n
+        if not is_alike or (isinstance(kind, Zero) and kind != self.kind) or self.distance(seed.point) > 1e-3:
             return False
-        if recipe[0] == "coexistence":  # lines between different pairs of states can run very close
-            values, row = self.reported(self.x), self.system.row
-            own = values[[row[name + mark] for mark in ("", "'") for name in self.landscape.order]]
+        if isinstance(kind, Coexistence):  # lines between different pairs of states can run very close
+            own = np.vstack(list(self.states(self.x)))
             offered = np.sort(abs(np.concatenate([seed.event.order, seed.event.other])))[:, None]
             apart = (np.sort(abs(own), axis=0) - offered) / (0.1 + offered)
             offsets = self.plane.shares(self.points) - self.plane.shares(seed.point[:, None])
@@ -135,35 +135,29 @@ class Trace:
         gaps = self.gaps(self.x)
         if not len(gaps):
             return
-        size, order, row = abs(gaps).max(axis=0), self.landscape.order, self.system.row
+        size = abs(gaps).max(axis=0)
         for path in (np.arange(len(size)), np.arange(len(size))[::-1]):
             # The last step may have passed the critical point, and come back with the states swapped.
             swaps = np.flatnonzero((gaps[:, path[1:]] * gaps[:, path[:-1]]).sum(axis=0) < 0)
             path = path[swaps[0] + 1 :] if len(swaps) and 2 * swaps[0] < len(path) else path
-            is_inner = (abs(self.plane.shares(self.points[:, path[0]]) - 0.5) < 0.499).all()
+            is_inner = self.plane.holds(self.points[:, path[0]], -1e-3)
             if size[path[0]] > (0.4 if is_inner else 2 * MERGED) or size[path[0]] > 0.9 * size.max():
                 continue
             node = path[np.argmax(size[path] > min(3 * MERGED, 0.8 * size.max()))]
             if not self.is_best(np.array([node]))[0]:
                 continue
-            name = order[abs(gaps[:, node]).argmax()]
-            values = self.reported(self.x[:, [node]])[:, 0]
-            gap = values[row[name]] - values[row[name + "'"]]
-            system = self.landscape.coexistence(self.recipe[1], self.recipe[2], (name, 1 if gap > 0 else -1))
+            i = abs(gaps[:, node]).argmax()
+            gap = np.subtract(*self.states(self.x[:, [node]])[:, i, 0])
+            merger = Merger(self.kind.face, self.kind.faces[1], self.landscape.order[i], 1 if gap > 0 else -1)
             place = self.plane.place.moved({GAP: Fraction(f"{abs(gap):.5g}")})
-            axes = tuple(side.axis for side in self.plane.sides)
+            system, y = merger.system(self.landscape), self.x[: self.n + 1, node]
             found = limit(
-                system,
-                place,
-                self.x[: self.n + 1, node],
-                request,
-                axes,
-                lambda y: bool((abs(self.plane.shares(y[-2:]) - 0.5) < 0.55).all()),
+                system, place, y, request, self.track.axes, lambda y: self.plane.holds(y[-2:], 0.05)
             )
             if found and found.status == "ok":
                 where = np.array([float(found.values[name]) for name in self.landscape.moving])
-                meets = any(t.recipe[0] in BIFURCATIONS and t.distance(where) < 2e-3 for t in traces)
-                if (abs(self.plane.shares(where) - 0.5) <= 0.5 + 1e-12).all():
+                meets = any(isinstance(t.kind, BranchPoint) and t.distance(where) < 2e-3 for t in traces)
+                if self.plane.holds(where, 1e-12):
                     yield "tricritical" if meets else "critical", replace(found, state="equilibrium")
             elif found:
                 yield "critical", found
@@ -177,18 +171,18 @@ class Trace:
         gaps = self.gaps(self.x)
         if len(gaps):  # past a critical point the curve comes back with its states swapped
             stands &= (gaps * gaps[:, [abs(gaps).max(axis=0).argmax()]]).sum(axis=0) > 0
-        kinds = np.full(len(f), self.seeds[0].event.kind, object)
+        kinds = np.full(len(f), self.seeds[0].event.name, object)
         best = np.zeros(len(f), bool)
-        if self.recipe[0] != "fold":
+        if not isinstance(self.kind, Fold):
             best[stands] = self.is_best(np.flatnonzero(stands))
-        if self.recipe[0] == "coexistence":
+        if isinstance(self.kind, Coexistence):
             stands &= best
-        elif self.recipe[0] in BIFURCATIONS:
-            off = [seed.event.kind for seed in self.seeds if seed.event.state != EQUILIBRIUM]
+        elif isinstance(self.kind, BranchPoint):
+            off = [seed.event.name for seed in self.seeds if seed.event.state != EQUILIBRIUM]
             kinds[:] = np.where(
                 best, "continuous", "continuous" if set(off) == {"continuous"} else "spinodal"
             )
-        level = self.plane.levels.index(self.recipe[2:]) if self.recipe[0] == "level" else None
+        level = self.plane.levels.index(self.kind.level) if isinstance(self.kind, Zero) else None
         accurate = self.is_accurate()
         for (kept, kind, is_best), run in groupby(range(len(f)), lambda i: (stands[i], kinds[i], best[i])):
             nodes = list(run)
@@ -196,12 +190,8 @@ class Trace:
                 nodes.append(nodes[-1] + 1)
             points = self.points[:, [node for node in nodes if accurate[node]]]
             if kept and points.shape[1] > 1:
-                yield Line(
-                    kind,
-                    _closed(self.plane, points, corners) if kind != "zero" else points,
-                    bool(is_best),
-                    level,
-                )
+                points = _closed(self.plane, points, corners) if level is None else points
+                yield Line(kind, points, bool(is_best), level)
 
     def is_best(self, nodes: Array) -> Array:
         """Whether no other solution has a better free energy."""
@@ -216,11 +206,10 @@ class Trace:
         )
 
     def is_accurate(self) -> Array:
-        error = self.track.uncertainty(self.x, self.tangent)[0] * self.track.chart(self.x).stretch(
-            self.x[: self.n + 1]
-        )
-        return (error[-2:] < 0.1 * RESOLUTION * np.array([[side.width] for side in self.plane.sides])).all(
-            axis=0
+        stretch = self.track.chart(self.x).stretch(self.x[: self.n + 1])
+        error = (self.track.uncertainty(self.x, self.tangent)[0] * stretch)[-2:]
+        return np.all(
+            error < 0.1 * RESOLUTION * np.array([[side.width] for side in self.plane.sides]), axis=0
         )
 
 

@@ -57,6 +57,9 @@ class Plane(NamedTuple):
     def shares(self, points: Array) -> Array:
         return np.array([side.share(row) for side, row in zip(self.sides, points, strict=True)])
 
+    def holds(self, point: Array, margin: float) -> bool:
+        return bool((abs(self.shares(point) - 0.5) <= 0.5 + margin).all())
+
 
 @dataclass
 class Line:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -14,30 +13,23 @@ from saddlekit.progress import track as progress
 from ..arithmetic.base import FLOAT, Array
 from ..equilibrium.ranking import EQUILIBRIUM
 from ..equilibrium.solution import Request, Solution
-from ..parallel import parallel_map
+from ..parallel import Workers, parallel_map
 from ..transitions import detection as events
-from ..transitions.bifurcation_diagram import Atlas
+from ..transitions.bifurcation_diagram import BifurcationDiagram
+from ..transitions.cusp import Cusp
 from ..transitions.refinement import resolved
 from .lines import Trace
 from .plane import Line, Plane, Seed
 
 SLICES = np.array([0.023, 0.17, 0.39, 0.61, 0.83, 0.977])  # in each direction
-MORE_SLICES = (
-    1e-5,
-    0.09,
-    0.28,
-    0.5,
-    0.72,
-    0.91,
-    1 - 1e-5,
-)  # for a line of limits, which has no equations to follow
+MORE_SLICES = (1e-5, 0.09, 0.28, 0.5, 0.72, 0.91, 1 - 1e-5)  # for a line of limits, which has no equations
 ROUNDS = 3
 
 Cut = tuple[int, float]  # the side along which a slice runs, and its place on the other
 
 
 def phase_lines(
-    plane: Plane, request: Request, workers: Any
+    plane: Plane, request: Request, workers: Workers
 ) -> tuple[list[Line], list[tuple[str, Solution]]]:
     """The lines, and the critical and tricritical points at which first-order ones end."""
 
@@ -56,9 +48,7 @@ def phase_lines(
             for seed in progress([s for s in seeds if s.event.is_located], "lines"):
                 if not any(trace.takes(seed) for trace in traces):
                     traces.append(Trace(plane, seed))
-            for kind, solution in (
-                end for trace in traces[known:] for end in trace.critical_points(request, traces)
-            ):
+            for kind, solution in (e for t in traces[known:] for e in t.critical_points(request, traces)):
                 where = np.array(
                     [[float(solution.values.get(k, np.nan))] for k in plane.landscapes[0].moving]
                 )
@@ -91,25 +81,22 @@ def _cuts_beyond(plane: Plane, line: Line, corners: Array) -> Iterator[Cut]:
 def _slice(plane: Plane, cut: Cut) -> list[Seed]:
     along, share = cut
     landscape, across = plane.landscapes[along], plane.sides[1 - along].at(share)
-    atlas = Atlas(
+    diagram = BifurcationDiagram(
         landscape, plane.place.moved({landscape.moving[1]: across}), *plane.sides[along], plane.levels
     )
     seeds = []
-    for event in events.transitions(atlas) + events.level_crossings(atlas, plane.levels):
-        places = [event.where] if event.is_located and event.recipe[0] != "inflection" else []
+    for event in events.transitions(diagram) + events.level_crossings(diagram, plane.levels):
+        places = [event.where] if event.is_located and not isinstance(event.kind, Cusp) else []
         if event.gap and event.state == EQUILIBRIUM:
-            places = [
-                s.values[landscape.moving[0]]
-                for _, s in resolved(atlas, event, Request(8))
-                if s.status == "ok"
-            ]
+            found = resolved(diagram, event, Request(8))
+            places = [s.values[landscape.moving[0]] for _, s in found if s.status == "ok"]
         seeds += [Seed(event, np.array([float(where), float(across)])[:: 1 - 2 * along]) for where in places]
     return seeds
 
 
 def _limit_lines(plane: Plane, seeds: list[Seed]) -> Iterator[Line]:
-    for recipe in dict.fromkeys(seed.event.recipe for seed in seeds):
-        points = np.array([seed.point for seed in seeds if seed.event.recipe == recipe]).T
+    for kind in dict.fromkeys(seed.event.kind for seed in seeds):
+        points = np.array([seed.point for seed in seeds if seed.event.kind == kind]).T
         shares = plane.shares(points)
         shares -= shares.mean(axis=1, keepdims=True)
         yield Line("boundary", points[:, np.argsort(np.linalg.svd(shares)[0][:, 0] @ shares)], True)

@@ -17,7 +17,7 @@ from ..continuation.hermite import hermite
 from ..effort import effort
 from ..equilibrium.in_multiprecision import starting_inputs
 from ..equilibrium.ranking import states
-from ..equilibrium.stability import downhill_directions
+from ..equilibrium.stability import are_stable
 from ..roots.newton import NewtonStep, newton
 from .family import Family, Level
 
@@ -30,6 +30,11 @@ class Sheet:
 
     branch: Branch
     nodes: Array
+    label: int  # of the branch
+
+    @property
+    def span(self) -> Array:
+        return self.branch.parameter[self.nodes[[0, -1]]]
 
     def locate(self, values: Array) -> tuple[Array, Array, Array]:
         """The nodes on either side of each value, and the share of the way between them."""
@@ -59,7 +64,7 @@ class Sheet:
         return FLOAT.run(system.height, x)[0]
 
 
-class Atlas:
+class BifurcationDiagram:
     """`bounds` are the parameter's own, within which the range is widened a little to catch its ends."""
 
     def __init__(
@@ -73,30 +78,21 @@ class Atlas:
         self.landscape, self.place, self.span, self.bounds = landscape, place, span, bounds
         self.width = span[1] - span[0]
         systems = [landscape.outline(face, *levels) for face in range(len(landscape.systems))]
-        anchors = _anchors(
-            *span, *bounds, effort(max((system.cost for system in systems), default=0)).anchors
-        )
+        anchors = _anchors(*span, *bounds, effort(max((s.cost for s in systems), default=0)).anchors)
         self.axis = Axis.over(anchors[0], anchors[-1])
         reach = place.reach(FLOAT) + 2.5 * min(abs(np.log(abs(anchors[[0, -1]]))).max(), 60)
         self.branches: list[Branch] = []
         with FLOAT.active():
-            for face, starts in enumerate(
-                starting_inputs(landscape, FLOAT, place.beneath(anchors[None], landscape.inputs))
-            ):
+            inputs = place.beneath(anchors[None], landscape.inputs)
+            for face, starts in enumerate(starting_inputs(landscape, FLOAT, inputs)):
                 found = survey(Track(systems[face], FLOAT, self.axis), starts, reach)
-                self.branches += branches(face, found, self.width)
-            self.sheets = [sheet for branch in self.branches for sheet in _sheets(branch)]
+                self.branches += branches(face, found, self.width, len(landscape.order))
+            self.sheets = [sheet for i, branch in enumerate(self.branches) for sheet in _sheets(branch, i)]
             self.values = np.unique(np.concatenate([[], *(branch.parameter for branch in self.branches)]))
             sizes = np.concatenate([[0], *(abs(branch.height) for branch in self.branches)])
             self.scale = np.median(sizes[sizes < 1e200])
             self.table = self.heights(self.values)
-            self.label()
-
-    def order(self, branch: Branch) -> Array:
-        return branch.reported[: len(self.landscape.order)]
-
-    def is_limit(self, branch: Branch) -> bool:
-        return bool(branch.system.limit)
+            self.rank()
 
     def ceiling(self, height: Array, slack: float = 1) -> Array:
         """Free energies up to this one tie with `height` in float64."""
@@ -107,42 +103,37 @@ class Atlas:
 
         Where interpolation cannot tell which is best, the rivals are solved for.
         """
-        found = np.array([sheet.height(values) for sheet in self.sheets]).reshape(
-            len(self.sheets), 2, len(values)
+        found = np.reshape(
+            [sheet.height(values) for sheet in self.sheets], (len(self.sheets), 2, len(values))
         )
-        heights, errors = (
-            np.where(np.isnan(found[:, 0]), np.inf, found[:, 0]),
-            np.nan_to_num(found[:, 1]),
-        )
-        contends = (heights - errors <= self.ceiling((heights + errors).min(axis=0, initial=np.inf))) & (
-            heights < np.inf
-        )
-        unsure = (
-            contends
-            & (always_solves | (contends.sum(axis=0) > 1))
-            & (heights + errors > self.ceiling(heights, 0.1))
-        )
+        heights, errors = np.where(np.isnan(found[:, 0]), np.inf, found[:, 0]), np.nan_to_num(found[:, 1])
+        contends = heights - errors <= self.ceiling((heights + errors).min(axis=0, initial=np.inf))
+        contends &= heights < np.inf
+        is_blurred = heights + errors > self.ceiling(heights, 0.1)
+        unsure = contends & is_blurred & (always_solves | (contends.sum(axis=0) > 1))
         for i in np.flatnonzero(unsure.any(axis=1)):
             solved = self.sheets[i].solved_height(values[unsure[i]])
             heights[i, unsure[i]] = np.fmin(solved, (heights + errors)[i, unsure[i]])
         return heights
 
-    def label(self) -> None:
-        """Give each node its state. The best stationary point sets the signature that counts as stable."""
-        directions = {id(b): downhill_directions(self.landscape, b.system, b.reported) for b in self.branches}
-        standard, best = np.full(len(self.values), -2), np.full(len(self.values), np.inf)
+    def rank(self) -> None:
+        """Give each node its state, beside the best stationary point at its value of the parameter."""
+        landscape = self.landscape
+        names = [*landscape.order, *landscape.parameters]
+        leaders, best = np.full((len(names), len(self.values)), np.nan), np.full(len(self.values), np.inf)
         for sheet, heights in zip(self.sheets, self.table, strict=True):
-            if not self.is_limit(sheet.branch):
+            if not sheet.branch.system.limit:
                 a, b, share = sheet.locate(self.values)
-                standard = np.where(
-                    heights < best, directions[id(sheet.branch)][np.where(share < 0.5, a, b)], standard
-                )
-                best = np.minimum(heights, best)
+                nodes = sheet.branch.reported[: len(names), np.where(share < 0.5, a, b)]
+                leaders, best = np.where(heights < best, nodes, leaders), np.minimum(heights, best)
         lowest = self.ceiling(self.table.min(axis=0, initial=np.inf))
         for branch in self.branches:
             k = np.searchsorted(self.values, branch.parameter)
-            stable = (directions[id(branch)] == standard[k]) | self.is_limit(branch)
-            is_best = branch.height <= lowest[k]
+            is_best, pair = branch.height <= lowest[k], np.arange(2 * len(k)) // 2
+            values = np.zeros((len(landscape.names), len(pair)))
+            rows = [landscape.names.index(name) for name in names]
+            values[rows, ::2], values[rows, 1::2] = leaders[:, k], branch.reported[: len(names)]
+            stable = are_stable(landscape, values, pair, is_best[pair], np.full(len(pair), branch.face))[1::2]
             branch.state = states(is_best & branch.is_admissible, stable & branch.is_admissible)
 
 
@@ -163,8 +154,8 @@ def _anchors(low: float, high: float, least: float, most: float, count: int) -> 
     return anchors
 
 
-def _sheets(branch: Branch) -> Iterator[Sheet]:
+def _sheets(branch: Branch, label: int) -> Iterator[Sheet]:
     steps = np.sign(np.diff(branch.parameter))
     for start, end in pairwise([0, *(np.flatnonzero(steps[1:] != steps[:-1]) + 1), len(steps)]):
         if branch.rising[start : end + 1].any() and steps[start]:
-            yield Sheet(branch, np.arange(start, end + 1)[:: int(steps[start])])
+            yield Sheet(branch, np.arange(start, end + 1)[:: int(steps[start])], label)

@@ -1,29 +1,70 @@
-"""Branches that run off to a bound or to infinity, perhaps at a finite value of the parameter."""
+"""A boundary: a branch breaks a condition, or runs off to a bound or to infinity."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..arithmetic.base import FLOAT
 from ..continuation.branches import Branch
 from ..roots.evaluation import bounds
-from .bifurcation_diagram import Atlas
-from .event import Event, is_near
+from ..system import GAP, System
+from .bifurcation_diagram import BifurcationDiagram
+from .event import Event, Kind, between, is_near
+from .family import Equations
+
+EDGE = "edge:"  # the bound that an unknown approaches
 
 
-def branch_ends(atlas: Atlas) -> list[Event]:
-    ends = [end for branch in atlas.branches for side in (0, -1) if (end := _end(atlas, branch, side))]
+class Boundary(Kind):
+    """By itself, the end of a branch that could not be followed, which has no equations."""
+
+    name = "boundary"
+
+
+@dataclass(frozen=True)
+class Exit(Boundary):
+    margin: int  # that vanishes
+
+    def equations(self, state: Equations) -> System:
+        return state.extended(state.residuals, state.margins[[self.margin]], regular=True)
+
+
+@dataclass(frozen=True)
+class Approach(Boundary):
+    """An unknown is GAP from its lower (side −1) or upper bound or, if it has none there, is side/GAP."""
+
+    unknown: int
+    side: int
+    is_bounded: bool
+
+    def equations(self, state: Equations) -> System:
+        y, side, gap, edge, one = state.terms(state.unknowns[self.unknown], self.side, GAP, EDGE, 1)[:, None]
+        distance = side * (edge - y) - gap if self.is_bounded else side * y * gap - one
+        return state.extended(state.residuals, distance, own=(GAP, EDGE))
+
+
+def on_branch(branch: Branch) -> Iterator[Event]:
+    for i, row in enumerate(branch.system.margin_rows):
+        for a, b in branch.zeros(row):
+            yield between(Exit(branch.face, i), branch, a, b, branch.reported[row])
+
+
+def branch_ends(diagram: BifurcationDiagram) -> list[Event]:
+    ends = [end for branch in diagram.branches for side in (0, -1) if (end := _end(diagram, branch, side))]
 
     def goes_on(end: Event, other: Event) -> bool:
         """A branch that only touches a bound, as q does where a field changes sign, ends from both sides."""
         opposite = (end.y[-1] - end.where) * (other.y[-1] - other.where) < 0
-        near = abs(end.where - other.where) < 1e-5 * atlas.width and is_near(end.order, other.order, 1e-2)
-        return end.recipe == other.recipe and opposite and near
+        near = abs(end.where - other.where) < 1e-5 * diagram.width and is_near(end.order, other.order, 1e-2)
+        return end.kind == other.kind and opposite and near
 
     return [end for end in ends if not any(goes_on(end, other) for other in ends)]
 
 
-def _end(atlas: Atlas, branch: Branch, node: int) -> Event | None:
+def _end(diagram: BifurcationDiagram, branch: Branch, node: int) -> Event | None:
     n, sense = len(branch.system.unknowns), 1 if node else -1
     if branch.ends[node] not in ("edge", "stuck") or not n or not branch.is_admissible[node]:
         return None
@@ -35,7 +76,7 @@ def _end(atlas: Atlas, branch: Branch, node: int) -> Event | None:
         edges[i] = 0 if outward[i] * y[i, -1] < 0 else edges[i]
     gaps = np.where(np.isfinite(edges)[:, None], abs(y - edges[:, None]), 1 / abs(y)).clip(1e-300, 1e300)
     i = int((gaps[:, -1] / np.minimum(gaps.max(axis=1), 1)).argmin())
-    gap, where, order = gaps[i], branch.parameter[node], atlas.order(branch)[:, node]
+    gap, where, order = gaps[i], branch.parameter[node], branch.order[:, node]
 
     def last_beyond(size: float) -> int:
         return int(np.flatnonzero(gap >= min(size, gap.max()))[-1])
@@ -44,20 +85,23 @@ def _end(atlas: Atlas, branch: Branch, node: int) -> Event | None:
         depths = np.maximum.accumulate(-np.log(gap))
         a, b, c = np.interp(depths[-1] / np.array([4, 2, 1]), depths, branch.parameter[path])
         heading = c - np.nan_to_num((c - b) ** 2 / (c - 2 * b + a))
-        if any(abs(heading - bound) < abs(heading - c) / 2 for bound in atlas.bounds):
+        if any(abs(heading - bound) < abs(heading - c) / 2 for bound in diagram.bounds):
             return None
     if branch.ends[node] == "stuck":  # where the parameter is heading, if it settles as a power of the gap
         nodes = [last_beyond(9 * gap[-1]), last_beyond(3 * gap[-1]), -1]
         speeds = np.diff(branch.parameter[path[nodes]]) / -np.diff(np.log(gap[nodes]))
         power = np.log(speeds[0] / speeds[1]) / np.log(3)
-        if not atlas.bounds[0] < where + np.nan_to_num(speeds[1] / np.fmax(power, 0.05)) < atlas.bounds[1]:
+        if (
+            not diagram.bounds[0]
+            < where + np.nan_to_num(speeds[1] / np.fmax(power, 0.05))
+            < diagram.bounds[1]
+        ):
             return None  # the branch ends with the parameter's own range, as at zero temperature
     if gap[-1] > 1e-2 * gap.max() and gap[-1] > 1e-3:
-        return Event("boundary", (), branch.x[: n + 1, node], order, branch.state[node], (where, where))
+        return Event(
+            Boundary(branch.face), branch.x[: n + 1, node], order, branch.state[node], (where, where)
+        )
     start = last_beyond(1e-3 * min(1, gap.max()))  # from where float64 is still sound
-    recipe = ("approach", branch.face, i, int(np.sign(outward[i])), bool(np.isfinite(edges[i])))
-    event = Event(
-        "boundary", recipe, branch.x[: n + 1, path[start]], order, branch.state[path[start]], (where, where)
-    )
-    event.edge, event.gap = float(np.nan_to_num(edges[i], posinf=0, neginf=0)), float(gap[start])
-    return event
+    kind, node = Approach(branch.face, i, int(np.sign(outward[i])), bool(np.isfinite(edges[i]))), path[start]
+    edge, y = float(np.nan_to_num(edges[i], posinf=0, neginf=0)), branch.x[: n + 1, node]
+    return Event(kind, y, order, branch.state[node], (where, where), edge=edge, gap=float(gap[start]))

@@ -1,177 +1,108 @@
-"""The extended systems, whose solutions are special points: folds, crossings, zeros and coexistence."""
+"""The terms from which each kind of transition writes its equations, and the systems that they make."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from sympy import Expr
+import numpy as np
 
-from saddlekit.numeric.system import GAP
+from saddlekit.numeric.arithmetic.base import Array
+from saddlekit.numeric.transitions.family import OTHER, Level
 
 from ..language.reader import read
 from ..reduction.faces import Stratified
 from ..reduction.problem import Vanishes
 from ..reduction.stationarity import Derivation
 from . import graph
-from .face_systems import OTHER, FaceSystems, Pairs, kept
-from .graph import ONE, ZERO, Node, dot, variable
+from .face_systems import FaceSystems, Pairs
+from .graph import ZERO
 from .state import State
 from .system import System
 
 
 class Landscape(FaceSystems):
-    """The first moving parameter is an unknown of each extended system."""
+    """`numeric.transitions.family.Family`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         spec = self.problem.spec
         fixed = tuple(self.problem.fixed.items())
-        return _rebuilt, (
-            spec.text,
-            spec.origin,
-            fixed,
-            self.problem.vanishes,
-            self.moving,
-            self.extra,
-            self.is_surveyed,
-        )
+        options = self.moving, self.extra, self.is_surveyed
+        return _rebuilt, (spec.text, spec.origin, fixed, self.problem.vanishes, *options)
+
+    def equations(self, *faces: int) -> Equations:
+        return Equations(self, self.states[faces[0]], *(State(self.states[k].face, OTHER) for k in faces[1:]))
+
+
+class Equations:
+    """`numeric.transitions.family.Equations` on graph nodes."""
+
+    def __init__(self, landscape: FaceSystems, *states: State) -> None:
+        self.landscape, self.states, self.first = landscape, states, states[0]
+        self.unknowns = [name for state in states for name in state.unknowns]
+        self.residuals = np.array([node for state in states for node in state.residuals])
+        self.margins = np.array([margin.node for margin in self.first.margins])
+        self.probes = np.array(self.first.probes)
 
     @property
-    def positive(self) -> list[bool]:
-        return [v.low == 0 for v in self.problem.spec.order.values()]
+    def double_probes(self) -> Array:
+        return np.array(self.first.double_probes)
 
-    def extend(
+    def terms(self, *values: str | int) -> Array:
+        return np.array([graph.variable(v) if isinstance(v, str) else graph.constant(v) for v in values])
+
+    def level(self, level: Level) -> Array:
+        return np.array([self.landscape.level_node(self.first, *level)])
+
+    def difference(self, name: str, merging: bool = False) -> Array:
+        (first, second), landscape = self.states, self.landscape
+        mine, theirs = (landscape.reported(state)[0] for state in self.states)
+        gap = mine[name] - theirs[name]
+        # Less a term that is zero on solutions, so that what is left is as small as its rounding needs.
+        for x, slope in (
+            zip(landscape.order, landscape.problem.derivation.gradient, strict=True) if merging else ()
+        ):
+            gap -= (first.node(slope) + second.node(slope)) * (mine[x] - theirs[x]) / graph.constant(2)
+        return np.array([gap])
+
+    def slopes(self, terms: Array) -> Array:
+        return np.array(graph.jacobian(terms.tolist(), [*self.unknowns, self.landscape.moving[0]]))
+
+    def determinant(self, matrix: Array) -> Array:
+        return np.array([graph.determinant(matrix.tolist())])
+
+    def extended(
         self,
-        state: State,
-        equations: Sequence[Node],
+        *terms: Array,
         auxiliary: Sequence[str] = (),
-        singular: bool = False,
-        gap: bool = False,
+        probes: Array | None = None,
+        regular: bool = False,
+        own: Sequence[str] = (),
+        free: int = 1,
     ) -> System:
-        """The state's equations and more, in its unknowns, auxiliary ones and the first moving parameter."""
-        outputs, absent = self.reported(state, singular)
+        landscape, residuals = self.landscape, [node for part in terms for node in part.flat]
+        (outputs, absent), margins = landscape.reported(self.first, not regular), self.first.margins
+        for second in self.states[1:] if regular else ():
+            theirs, missing = landscape.reported(second)
+            if landscape.problem.spec.thermal and "energy" not in {*absent, *missing}:
+                outputs["latent_heat"] = theirs["energy"] - outputs["energy"]
+            outputs |= {name + OTHER: node for name, node in theirs.items()}
+            absent |= {name + OTHER: value for name, value in missing.items()}
+            margins = margins + second.margins
+        zeros = {*residuals, *(-node for node in residuals)}
         return System(
-            [*state.unknowns, *auxiliary, self.moving[0]],
-            [*state.residuals, *equations],
-            [*([GAP] if gap else []), *self.moving[1:], *self.constants],
-            int(gap or len(self.moving) > 1),
-            outputs, state.margins, (), state.ranges, absent, (), self.potential,
-        )  # fmt: skip
-
-    @kept
-    def fold(self, face: int) -> System:
-        """The Jacobian has a null vector."""
-        state = self.states[face]
-        if len(state.unknowns) <= 3:
-            return self.extend(state, [graph.determinant(state.jacobian)], singular=True)
-        names = [f"v:{i}" for i in range(len(state.unknowns))]
-        v = list(map(variable, names))
-        return self.extend(state, [*(dot(row, v) for row in state.jacobian), dot(v, v) - ONE], names, True)
-
-    @kept
-    def inflection(self, face: int) -> System:
-        """The determinant is least along the branch. If it is zero there too, this is a critical point."""
-        state = self.states[face]
-        names = [*state.unknowns, self.moving[0]]
-        slopes, determinant = graph.jacobian(state.residuals, names), graph.determinant(state.jacobian)
-        minors = (graph.determinant([[*row[:k], *row[k + 1 :]] for row in slopes]) for k in range(len(names)))
-        tangent = [minor * graph.constant((-1) ** k) for k, minor in enumerate(minors)]
-        [gradient] = graph.jacobian([determinant], names)
-        return replace(self.extend(state, [dot(gradient, tangent)], singular=True), probes=[determinant])
-
-    @kept
-    def crossing(self, face: int, pivots: tuple[int, ...]) -> System:
-        """Branches cross, and the slopes have a left null vector for each pivot (after Moore).
-
-        An imperfection in each pivot's equation makes the system regular. At a true crossing it is zero.
-        """
-        state = self.states[face]
-        rest = [i for i in range(len(state.unknowns)) if i not in pivots]
-        weights = {(i, k): variable(f"v:{i}:{k}") for i in rest for k in pivots}
-        imperfections = {k: variable(f"imperfection:{k}") for k in pivots}
-        slopes = graph.jacobian(state.residuals, [*state.unknowns, self.moving[0]])
-
-        def combined(k: int, column: int) -> Node:
-            return slopes[k][column] + graph.total(weights[i, k] * slopes[i][column] for i in rest)
-
-        equations = [combined(k, column) for k in pivots for column in (*rest, -1)]
-        equations.append(graph.total(combined(k, k) for k in pivots))
-        system = self.extend(
-            state, equations, [v.data for v in (*weights.values(), *imperfections.values())], True
+            [*self.unknowns, *auxiliary, *landscape.moving[:free]],
+            residuals,
+            [*own, *landscape.moving[free:], *landscape.constants],
+            int(bool(own) or len(landscape.moving) > 1),
+            {name: ZERO if node in zeros else node for name, node in outputs.items()},
+            [margin for margin in margins if margin.node is not residuals[-1]],
+            () if probes is None else probes.tolist(),
+            {name: span for state in self.states for name, span in state.ranges.items()},
+            absent,
+            potential=landscape.potential,
         )
-        perturbed = [residual + imperfections.get(i, ZERO) for i, residual in enumerate(state.residuals)]
-        system.residuals, system.probes = [*perturbed, *equations], list(imperfections.values())
-        return system
-
-    @kept
-    def probe(self, face: int, index: int) -> System:
-        """A branch leaves the face."""
-        return self.extend(self.states[face], [self.states[face].probes[index]], singular=True)
-
-    @kept
-    def double_probe(self, face: int, index: int) -> System:
-        """Branches leave the face in two directions at once, if the determinant is zero here."""
-        minors, determinant = self.states[face].double_probes[index]
-        return replace(self.extend(self.states[face], [minors], singular=True), probes=[determinant])
-
-    @kept
-    def edge(self, face: int, index: int) -> System:
-        """A margin vanishes."""
-        return self.vanishing(self.states[face], self.states[face].margins[index].node)
-
-    @kept
-    def level(self, face: int, expr: Expr, differentiated: bool) -> System:
-        """A quantity, or its derivative along the branch, vanishes."""
-        return self.vanishing(self.states[face], self.level_node(self.states[face], expr, differentiated))
-
-    def vanishing(self, state: State, node: Node) -> System:
-        system = self.extend(state, [node])
-        system.outputs = {name: ZERO if v is node or v is -node else v for name, v in system.outputs.items()}
-        system.margins = [margin for margin in system.margins if margin.node is not node]
-        return system
-
-    @kept
-    def approach(self, face: int, index: int, side: int, bounded: bool) -> System:
-        """An unknown is GAP from its lower (side −1) or upper bound or, if it has none there, is side/GAP."""
-        state, gap = self.states[face], variable(GAP)
-        y, sign = variable(state.unknowns[index]), graph.constant(side)
-        distance = sign * (variable("edge:") - y) - gap if bounded else sign * y * gap - ONE
-        system = self.extend(state, [distance], singular=True, gap=True)
-        system.parameters = [*system.parameters, "edge:"]
-        return system
-
-    @kept
-    def coexistence(self, face: int, other_face: int, merging: tuple[str, int] | None = None) -> System:
-        """Two states have one free energy. With `merging`, the named order parameter differs by ±GAP too."""
-        state, other = self.states[face], State(self.states[other_face].face, OTHER)
-        mine, (theirs, absent) = self.reported(state)[0], self.reported(other)
-        equations = [*other.residuals, mine["free_energy"] - theirs["free_energy"]]
-        auxiliary = list(other.unknowns)
-        if merging:
-            # Less a term that is zero on solutions, so that what is left is as small as its rounding needs.
-            for x, slope in zip(self.order, self.problem.derivation.gradient, strict=True):
-                equations[-1] -= (
-                    (state.node(slope) + other.node(slope)) * (mine[x] - theirs[x]) / graph.constant(2)
-                )
-            equations.append(
-                mine[merging[0]] - theirs[merging[0]] - graph.constant(merging[1]) * variable(GAP)
-            )
-        system = self.extend(state, equations, auxiliary, singular=bool(merging), gap=bool(merging))
-        system.ranges = state.ranges | other.ranges
-        if merging:
-            system.unknowns = [*system.unknowns, self.moving[1]]
-            system.parameters = [GAP, *self.constants]
-            return system
-        heat = {}
-        if self.problem.spec.thermal and "energy" not in {*system.absent, *absent}:
-            jump = theirs["energy"] - mine["energy"]
-            heat["latent_heat"] = jump
-        system.outputs = {**system.outputs, **heat, **{name + OTHER: node for name, node in theirs.items()}}
-        system.absent = {**system.absent, **{name + OTHER: value for name, value in absent.items()}}
-        system.margins = [*state.margins, *other.margins]
-        return system
 
 
 @lru_cache(maxsize=8)

@@ -22,7 +22,6 @@ from .state import State, general
 from .system import System
 
 # These names cannot be a user's.
-OTHER = "'"  # marks the second of two coexisting states
 SLOPE, LEVEL = "slope:", "level:"
 
 Pairs = tuple[tuple[Any, Expr], ...]
@@ -46,6 +45,7 @@ class FaceSystems:
     ) -> None:
         self.problem, self.moving, self.extra = problem, moving, extra
         self.order, self.parameters = list(problem.spec.order), list(problem.spec.parameters)
+        self.positive = [v.low == 0 for v in problem.spec.order.values()]
         self.potential: Potential | None = Potential("free_energy", problem.sign)
         self.constants = [name for name in problem.parameters if name not in moving]
         self.inputs = [*moving, *self.constants]

@@ -19,7 +19,7 @@ from saddlekit.numeric.equilibrium.solution import DEFAULT_DIGITS, Request, Solu
 from saddlekit.numeric.scaling import Law, Rung, leading_law
 from saddlekit.numeric.system import GAP, STEP
 from saddlekit.progress import track
-from saddlekit.questions.solving import check_range
+from saddlekit.questions.ranges import check_range
 from saddlekit.results.laws import Approach, Laws
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler.face_systems import SLOPE

@@ -14,7 +14,7 @@ from saddlekit.errors import InputError, suggestion, whole
 from saddlekit.numeric.arithmetic.base import FLOAT, Array
 from saddlekit.numeric.roots.fixed_point import fixed_point
 from saddlekit.questions.grid import grid_of
-from saddlekit.questions.solving import check_range
+from saddlekit.questions.ranges import check_range
 from saddlekit.results.iteration import Iterates, Iteration
 from saddlekit.results.point import Point, Solvable
 from saddlekit.symbolic.compiler import graph

@@ -5,12 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import mpmath
-import sympy as sp
 
 from saddlekit.compiled import Formula, Formulas
 from saddlekit.errors import InputError, NoAnswer
@@ -22,18 +20,17 @@ from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.phase_diagram.plane import Plane, Side
 from saddlekit.numeric.phase_diagram.slices import phase_lines
 from saddlekit.numeric.transitions import detection as events
-from saddlekit.numeric.transitions.bifurcation_diagram import Atlas
+from saddlekit.numeric.transitions.family import OTHER, Level
 from saddlekit.numeric.transitions.refinement import resolved
 from saddlekit.progress import track
 from saddlekit.questions.grid import interval
-from saddlekit.questions.solving import check_range, given_values
+from saddlekit.questions.ranges import follow, side_of
+from saddlekit.questions.solving import given_values
 from saddlekit.results.diagram import Diagram
 from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
 from saddlekit.results.transitions import Transitions
-from saddlekit.symbolic.calculus.averages import is_undefined, substitute
 from saddlekit.symbolic.calculus.functions import Total
-from saddlekit.symbolic.compiler.face_systems import OTHER
 from saddlekit.symbolic.language.setting import Setting, Value, Values, setting
 from saddlekit.symbolic.printing.text import to_text
 
@@ -45,17 +42,17 @@ def critical(
 ) -> Transitions:
     name = over[0]
     chosen = setting(model.spec, values, [name])
-    side, ends = _side(model, chosen, *over)
+    ends = interval(model.spec, *over)
     levels = _levels(model, where, False) + _levels(model, peak, True)
-    atlas = Atlas(model.landscape(chosen.fixed, (name,), (), True), Place(chosen.numbers), *side, levels)
-    found = events.level_crossings(atlas, levels) if levels else events.transitions(atlas)
+    known = follow(model, chosen, *over, levels)
+    found = events.level_crossings(known, levels) if levels else events.transitions(known)
     points = [
         _point(model, chosen, kind, solution, request)
         for event in track(found, "locating")
-        for kind, solution in resolved(atlas, event, request)
+        for kind, solution in resolved(known, event, request)
     ]
     # An empty list would say that there are solutions, and that they have no transition.
-    is_empty = not any(branch.is_admissible.any() for branch in atlas.branches)
+    is_empty = not any(branch.is_admissible.any() for branch in known.branches)
     if is_empty or not all(point.answered for point in points):
         middle = model.solve({**values, name: sum(ends) / 2})
         if not middle.answered and (is_empty or middle.reason == FLAT):
@@ -64,10 +61,11 @@ def critical(
     sought = (
         " or ".join(dict.fromkeys("peak" if is_peak else "zero" for _, is_peak in levels)) or "transition"
     )
-    count = effort(max(system.cost for system in atlas.landscape.systems)).plotted
+    count = effort(max(system.cost for system in known.landscape.systems)).plotted
     grid = f"{ends[0]}:{ends[1]}:{count}" + ":log" * (0 < 300 * ends[0] < ends[1])
     texts = [to_text(expr) for expr, _ in levels]
-    return Transitions(model, points, name, sought, partial(model.sweep, name, grid, values, all=True), texts)
+    sweep = partial(model.sweep, name, grid, values, all=True)
+    return Transitions(model, points, name, sought, sweep, texts, known)
 
 
 def diagram(
@@ -83,7 +81,7 @@ def diagram(
     if names[0] == names[1]:
         raise InputError(f"a diagram needs two different parameters, not {names[0]} twice")
     chosen = setting(model.spec, values, names)
-    sides = tuple(_side(model, chosen, *over)[0] for over in (first, second))
+    sides = tuple(side_of(model, chosen, *over) for over in (first, second))
     landscapes = tuple(model.landscape(chosen.fixed, order, (), True) for order in (names, names[::-1]))
     plane = Plane(landscapes, Place(chosen.numbers), sides, _levels(model, where, False))
     lines, ends = phase_lines(plane, request, workers)
@@ -92,26 +90,9 @@ def diagram(
     return Diagram(model, names, [side.span for side in sides], lines, points, dict(values), texts)
 
 
-def _side(
-    model: Sweepable, chosen: Setting, name: str, start: Value, end: Value
-) -> tuple[Side, tuple[Fraction, Fraction]]:
-    ends, parameter = interval(model.spec, name, start, end), model.spec.parameters[name]
-    check_range(model, chosen, name, *ends)
-    size = max(-ends[0], ends[1])
-    if not 1e-150 < size < 1e150 or size > 10**12 * (ends[1] - ends[0]):
-        raise InputError(f"the range of {name} must be wider than 1e-12 of its ends, and lie within 1e±150")
-    least, most = parameter.span(chosen.values)
-    # A zero at which the free energy is not finite, as at T = 0, is a bound even if none was declared.
-    if 0 in ends and is_undefined(
-        substitute(model.problem(chosen.fixed).free_energy, {parameter.symbol: sp.S.Zero})
-    ):
-        least, most = (0, most) if ends[0] == 0 else (least, 0)
-    return Side((float(ends[0]), float(ends[1])), (least, most)), ends
-
-
-def _levels(model: Sweepable, given: Formulas, differentiated: bool) -> list[tuple[sp.Expr, bool]]:
+def _levels(model: Sweepable, given: Formulas, differentiated: bool) -> list[Level]:
     """An expression, an equation, or a list of them."""
-    levels = []
+    levels: list[Level] = []
     for entry in _entries(given):
         sides = entry.split("==", 1) if isinstance(entry, str) and not differentiated else [entry]
         left, *right = (model.expression(side, "peak" if differentiated else "where") for side in sides)

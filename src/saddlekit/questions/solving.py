@@ -16,7 +16,8 @@ from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solutio
 from saddlekit.numeric.parallel import Workers
 from saddlekit.questions.diagnosis import diagnose
 from saddlekit.questions.grid import Grid, grid_of
-from saddlekit.results.point import Point, Solvable
+from saddlekit.questions.ranges import check_range, follow
+from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Sweepable
 from saddlekit.results.sweep import Sweep
 from saddlekit.symbolic.compiler.extended_systems import Landscape
@@ -79,16 +80,6 @@ def _quick_solution(landscape: Landscape, answers: Answers, column: int) -> Solu
     return solution
 
 
-def check_range(model: Solvable, chosen: Setting, name: str, *ends: Fraction) -> None:
-    spec = model.spec
-    for end in ends:
-        moved = {spec.parameters[name].symbol: exact_value(spec, name, end)}
-        known = {spec.parameters[k].symbol: value.xreplace(moved) for k, value in chosen.values.items()}
-        for k, value in chosen.values.items():
-            if not value.is_number:
-                check_bounds(spec, k, known[spec.parameters[k].symbol], known)
-
-
 def sweep(
     model: Sweepable,
     name: str,
@@ -149,6 +140,7 @@ def sweep(
         values=dict(values),
         is_log=grid.is_log,
         has_all=request.all,
+        follow=partial(follow, model, chosen, name),
         rerun=partial(model.sweep, name, over, values, all=request.all),
     )
 

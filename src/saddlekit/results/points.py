@@ -12,6 +12,7 @@ import numpy as np
 from saddlekit.compiled import Extra
 from saddlekit.errors import known_name
 from saddlekit.numeric.parallel import Workers
+from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
 from saddlekit.results.base import Result
 from saddlekit.results.point import Point, Solvable, point_table
 from saddlekit.results.table import Table
@@ -125,8 +126,15 @@ class Series(Points):
     model: Sweepable
 
     def __init__(
-        self, *args: Any, values: Values, is_log: bool, has_all: bool, rerun: Callable[..., Series]
+        self,
+        *args: Any,
+        values: Values,
+        is_log: bool,
+        has_all: bool,
+        rerun: Callable[..., Series],
+        follow: Callable[[float, float], BifurcationDiagram],
     ) -> None:
-        """`values` are the parameters as the user set them, and `rerun(extra=…)` solves again."""
+        """`values` are as the user set them. `rerun(extra=…)` solves again, and `follow` finds branches."""
         super().__init__(*args)
         self.settings, self.is_log, self.has_all, self.rerun = values, is_log, has_all, rerun
+        self.follow = follow

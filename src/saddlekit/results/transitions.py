@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from saddlekit.results.plots.figure import Axes
+from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Series, Sweepable
 
@@ -21,12 +22,13 @@ class Transitions(Points, list[Point]):
         sought: str,
         branches: Callable[..., Series],
         levels: list[str],
+        diagram: BifurcationDiagram,
     ) -> None:
         """`branches()` sweeps all solutions over the same range. A plot shows `levels`, if there are any."""
         names = model.spec.reported(name for point in points for name in point.values)
         Points.__init__(self, model, names, len(points), points.__getitem__, over)
         list.__init__(self, points)
-        self.levels = levels
+        self.levels, self.diagram = levels, diagram
         self.branches, self.empty_message = branches, f"no {sought} in this range"
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ import sympy as sp
 from saddlekit.errors import InputError
 from saddlekit.numeric.parallel import Workers
 from saddlekit.questions.grid import grid_of
-from saddlekit.questions.solving import check_range
+from saddlekit.questions.ranges import check_range
 from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
 from saddlekit.symbolic.language.setting import Setting, exact_value, parameter_name, setting

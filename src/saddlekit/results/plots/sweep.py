@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from contextlib import suppress
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
 from saddlekit.errors import InputError, SaddlekitError
+from saddlekit.numeric.continuation.branches import chains
 from saddlekit.numeric.equilibrium.ranking import STATES
-from saddlekit.results.plots import joining
+from saddlekit.numeric.transitions import connectivity
+from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
 from saddlekit.results.plots.columns import (
     LEGEND,
+    STORED_ERROR,
     Columns,
     Names,
     axis_label,
@@ -56,21 +60,18 @@ def draw_sweep(
     """A panel for each quantity in `y`, or all of them on the given axes. `style` goes to matplotlib's lines.
 
     `marks` are the transitions to show. By default `critical` finds those of a branch plot, and checks
-    what looks like a jump in any other; False goes by the stored values alone.
+    what looks like a jump in any other; False shows none.
     """
     model, x = sweep.model, x or sweep.over
     names = listed(y) or _telling(sweep)[: MOST_PANELS if ax is None else 1]
     sweep, columns = sweep_columns(sweep, [x, *names])
-    if marks is None:
-        marks = _transitions(sweep, _nodes(sweep, columns, []))
-    found = [point for point in marks or () if point.answered]
+    diagram, marks = _followed(sweep, columns, marks)
+    found = [point for point in marks if point.answered]
     states = [state for point in found for state in (point, point.coexisting) if state]
     marked = point_columns(model, states, list(columns))
     columns = {name: np.concatenate([values, marked[name]]) for name, values in columns.items()}
     kinds = np.array([point.kind for point in found for state in (point, point.coexisting) if state])
-    nodes = _nodes(sweep, columns, states)
-    jumps = None if marks is False else marked[sweep.over][kinds == "first_order"].tolist()
-    paths = _paths(sweep, nodes, jumps)
+    paths = _paths(sweep, columns, states, diagram)
 
     axes = panels(len(names), title_of(model, sweep.settings)) if ax is None else [ax] * len(names)
     is_shared, is_fresh = ax is not None and len(names) > 1, not axes[0].has_data()
@@ -106,62 +107,60 @@ def _telling(sweep: Series) -> list[str]:
     return list(distinct.values())
 
 
-def _nodes(sweep: Series, columns: Columns, marks: Sequence[Point]) -> joining.Nodes:
-    spec = sweep.model.spec
-    limits = [point.limit for point in (*sweep, *marks)] if spec.limits else [""] * len(columns[sweep.over])
-    return joining.Nodes(
-        columns[sweep.over],
-        joining.places([columns[name] for name in spec.order]),
-        np.unique(limits, return_inverse=True)[1],
-        np.logical_or.reduce([~np.isnan(columns[name]) for name in (*spec.order, "free_energy")]),
-        len(sweep),
-    )
+def _followed(
+    sweep: Series, columns: Columns, marks: Sequence[Point] | Literal[False] | None
+) -> tuple[BifurcationDiagram | None, Sequence[Point]]:
+    """The branches and their marks. A lone curve needs them only where one of its steps stands out."""
+    x = np.sort(columns[sweep.over])
+    if not sweep.has_all and not marks and len(x) > 2:
+        order = np.array([columns[k][np.argsort(columns[sweep.over])] for k in sweep.model.spec.order])
+        steps = np.pad(abs(np.diff(order)), ((0, 0), (1, 1)), "reflect")
+        beside = SUSPECT_JUMP * np.fmax(steps[:, :-2], steps[:, 2:]) + STORED_ERROR * abs(order[:, 1:])
+        suspects = np.flatnonzero((steps[:, 1:-1] > beside).any(axis=0))
+        x = np.take(x, [suspects.min() - 1, suspects.max() + 2], mode="clip") if len(suspects) else x[:0]
+    with suppress(SaddlekitError):
+        if len(x) and marks is None:
+            found = sweep.model.critical(sweep.over, x[0], x[-1], sweep.settings)
+            return getattr(found, "diagram", None), [p for p in found if sweep.has_all or p.coexisting]
+        if len(x):
+            return getattr(marks, "diagram", None) or sweep.follow(x[0], x[-1]), marks or ()
+    return None, marks or ()
 
 
-def _transitions(sweep: Series, nodes: joining.Nodes) -> Sequence[Point] | Literal[False]:
-    suspects = nodes.x
-    if not sweep.has_all:
-        edges = [
-            nodes.x[np.take(curve, [step - 1, step + 2], mode="clip")]
-            for curve in joining.single(nodes)
-            for step in np.flatnonzero(joining.steepness(nodes, curve) > SUSPECT_JUMP)
-        ]
-        suspects = np.ravel(edges)
-    if not len(suspects):
-        return False
-    try:
-        found = sweep.model.critical(sweep.over, suspects.min(), suspects.max(), sweep.settings)
-    except SaddlekitError:
-        return False
-    if sweep.has_all:
-        return found
-    return found.answered and [point for point in found if point.kind == "first_order"]
-
-
-def _paths(sweep: Series, nodes: joining.Nodes, jumps: list[float] | None) -> dict[int, list[list[int]]]:
+def _paths(
+    sweep: Series, columns: Columns, marks: list[Point], diagram: BifurcationDiagram | None
+) -> dict[int, list[list[int]]]:
     """The stretches of curve in each state. A step between two states counts as the less stable."""
-    if not sweep.has_all:
-        pieces = [p for curve in joining.single(nodes) for p in joining.without_jumps(nodes, curve, jumps)]
-        return {0: joining.completed(nodes, pieces, False)}
-    ranks = [STATES.index(point.state) if point.answered else 0 for point in sweep]
-    ranks += [0] * (len(nodes.x) - len(ranks))
-    paths: dict[int, list[list[int]]] = {}
-    pieces = [p for curve in joining.branches(nodes) for p in _parted(nodes, curve, ranks, jumps or [])]
-    for curve in joining.completed(nodes, pieces, True):
-        if len(curve) == 1:
-            paths.setdefault(ranks[curve[0]], []).append(curve)
-        for rank, run in groupby(pairwise(curve), lambda step: max(ranks[step[0]], ranks[step[1]])):
-            steps = list(run)
-            paths.setdefault(rank, []).append([steps[0][0], *(end for _, end in steps)])
-    return paths
-
-
-def _parted(nodes: joining.Nodes, curve: list[int], ranks: list[int], jumps: list[float]) -> list[list[int]]:
-    """A hysteresis loop within one step of the grid leaves two equilibria that look like one branch."""
-    x, is_best = nodes.x[curve], np.take(ranks, curve) == 0
-    slack = 1e-9 * np.diff(x)
-    across = np.any([(x[:-1] + slack < jump) & (jump < x[1:] - slack) for jump in jumps], axis=0)
-    return joining.cut(curve, np.flatnonzero(across & is_best[:-1] & is_best[1:]).tolist())
+    spec, count, x = sweep.model.spec, len(sweep), columns[sweep.over]
+    points = np.array([columns[name] for name in (*spec.order, sweep.over)])
+    is_shown = np.sum(~np.isnan([*points[:-1], columns["free_energy"]]), axis=0) > 0
+    limits = np.array([point.limit for point in (*sweep, *marks)] if spec.limits else [""] * len(x))
+    grid, cell = np.unique(x[:count], return_inverse=True)
+    steps, sheet = [], {}
+    if diagram:
+        found = connectivity.labels(diagram, points, limits, np.arange(len(x)) >= count)
+        sheet = {p.point: diagram.sheets[p.sheet] for p in found}
+        below, above = np.searchsorted(grid, x), np.searchsorted(grid, x, "right")
+        for a, b in connectivity.neighbours([p for p in found if is_shown[p.point]]):
+            if min(a, b) < count and max(below[a], below[b]) <= min(above[a], above[b]):  # none is skipped
+                steps.append((a, b))
+    # Lone solutions at neighbouring values are joined, unless continuation found a jump between them.
+    goes_on = {a if x[a] < x[b] else b for a, b in steps if x[a] != x[b]}
+    lone = [i for i in np.argsort(cell, kind="stable").tolist() if is_shown[i]]
+    crowd = np.bincount(cell) * sweep.has_all
+    for a, b in pairwise(lone):
+        is_next = cell[b] <= cell[a] + 1 and crowd[cell[[a, b]]].max() < 2 and limits[a] == limits[b]
+        is_open = is_next and a not in goes_on
+        if is_open and (a not in sheet or b not in sheet or connectivity.meet(sheet[a], sheet[b], x[[a, b]])):
+            steps.append((a, b))
+    ranks = np.zeros(len(x), int)
+    if sweep.has_all:
+        ranks[:count] = [STATES.index(point.state or STATES[0]) for point in sweep]
+    pairs = np.array(steps, int).reshape(-1, 2).T
+    paths = {k: list(chains(pairs[:, ranks[pairs].max(axis=0) == k])) for k in set(ranks.tolist())}
+    for i in np.setdiff1d(lone, pairs):
+        paths[ranks[i]].append([i])
+    return {k: sorted((c[:: 1 if x[c[0]] <= x[c[-1]] else -1] for c in paths[k]), key=min) for k in paths}
 
 
 def _levelled(values: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from saddlekit.numeric.effort import effort
 from saddlekit.numeric.equilibrium.in_multiprecision import FLAT
 from saddlekit.numeric.equilibrium.solution import Request, Solution
 from saddlekit.numeric.parallel import Workers
-from saddlekit.numeric.phase_diagram.plane import Plane, Side
+from saddlekit.numeric.phase_diagram.plane import Plane
 from saddlekit.numeric.phase_diagram.slices import phase_lines
 from saddlekit.numeric.transitions import detection as events
 from saddlekit.numeric.transitions.family import OTHER, Level

@@ -1,6 +1,5 @@
 """The range of a parameter: its ends, its bounds, and the branches over it."""
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -13,9 +12,8 @@ from saddlekit.numeric.phase_diagram.plane import Side
 from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
 from saddlekit.numeric.transitions.family import Level
 from saddlekit.questions.grid import interval
-from saddlekit.symbolic.calculus.averages import substitute
+from saddlekit.symbolic.calculus.averages import is_undefined, substitute
 from saddlekit.symbolic.language.setting import Setting, Value, check_bounds, exact_value
-from saddlekit.symbolic.reduction.faces import is_undefined
 
 
 def check_range(model: Compiled, chosen: Setting, name: str, *ends: Fraction) -> None:

@@ -23,7 +23,7 @@ from saddlekit.results.sweep import Sweep
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.compiler.lowering import Undefined
-from saddlekit.symbolic.language.setting import Over, Setting, Values, check_bounds, exact_value, setting
+from saddlekit.symbolic.language.setting import Over, Setting, Values, setting
 
 
 def solve(model: Sweepable, values: Values, request: Request, extra: Pairs) -> Point | Points:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from saddlekit.results.plots.figure import Axes
 from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
+from saddlekit.results.plots.figure import Axes
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Series, Sweepable
 

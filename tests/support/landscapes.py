@@ -256,7 +256,7 @@ class Verdict(NamedTuple):
 
 
 def judge(case):
-    """Solve it with saddlekit. To deny that there is a solution is wrong, and so is any error but NoAnswer."""
+    """Solve it. To deny that there is a solution is wrong, and so is any error but NoAnswer."""
     try:
         point = sk.Model.parse(case.text).solve()
     except sk.NoAnswer as error:

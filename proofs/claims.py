@@ -9,7 +9,7 @@ import sympy as sp
 from mpmath import mpf
 from sympy import Expr
 
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import InputError, known_name
 from saddlekit.symbolic.calculus.averages import Mean, symbols_of
 from saddlekit.symbolic.language.expressions import Relation, Source
 from saddlekit.symbolic.language.setting import Values, check_bounds, exact_value, in_order, parameter_name
@@ -33,6 +33,10 @@ class Claim:
         return bool(margin == 0 if operator == "==" else margin >= 0 if "=" in operator else margin > 0)
 
 
+def outermost(kind: type, expr: Expr) -> list[Expr]:
+    return [expr] if isinstance(expr, kind) else [e for part in expr.args for e in outermost(kind, part)]
+
+
 def is_outside(part: Expr, expr: Expr) -> bool:
     """Is the part free of the Gaussian variables of the expression?"""
     return symbols_of(part).isdisjoint(gauss.args[1] for gauss in expr.atoms(Mean))
@@ -47,16 +51,11 @@ def claims_of(
     """The model's identities and the generated ones, or those of them in `only`; then the extra claims."""
     given = exact_values(spec, values or {})
     ties(spec, given)
-    generated = {g.name: _parsed(spec, g.text) for g in generated_identities(spec)}
+    generated = {name: _parsed(spec, text) for name, text in generated_identities(spec).items()}
     identities = spec.identities | generated
     if only is not None:
         names = [only] if isinstance(only, str) else list(only)
-        for name in names:
-            if name not in identities:
-                raise InputError(
-                    f"{spec.origin}: no identity is named {name!r}; {suggestion(name, identities)}"
-                )
-        identities = {name: identities[name] for name in names}
+        identities = {name: identities[known_name(name, identities, "identity")] for name in names}
     texts = extra if isinstance(extra, Iterable) and not isinstance(extra, str) else [extra]
     for key, text in texts.items() if isinstance(texts, Mapping) else ((text, text) for text in texts):
         identity, name = _parsed(spec, text), " ".join(str(key).split())

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import cache
 
 import mpmath
 import sympy as sp
@@ -15,18 +16,13 @@ from sympy import Expr
 from saddlekit.results.point import Point
 from saddlekit.symbolic.calculus.functions import Total
 
-from .claims import Claim
+from .claims import Claim, outermost
 from .trials import Search, Trial, counterexample, solve, value_of
 from .verdict import Counterexample
 
 STEP_DIGITS = 15  # a step of 1e-15, between solutions of twice as many digits
 TOLERANCE = 1e-8
 Sides = tuple[Point, Expr, Expr]  # a solution, and the two sides on it
-
-
-def derivatives(expr: Expr) -> list[Expr]:
-    """The outermost ones."""
-    return [expr] if isinstance(expr, Total) else [d for part in expr.args for d in derivatives(part)]
 
 
 class Differences:
@@ -36,25 +32,23 @@ class Differences:
         self.search, self.spec = search, search.model.spec
         solved = [trial for trial in search.trials.values() if trial.points]
         self.base = min(solved, key=lambda trial: not search.is_ordinary(trial), default=None)
-        totals = (d for claim in claims for d in derivatives(sp.Tuple(*claim.relation[::2])))
+        totals = (d for claim in claims for d in outermost(Total, sp.Tuple(*claim.relation[::2])))
         self.keys = {g: f"quantity {i}" for i, g in enumerate(dict.fromkeys(d.args[0] for d in totals))}
-        self.solved: dict[tuple[str, int], tuple[Fraction, Trial]] = {}
+        self.moved = cache(self._moved)
 
-    def moved(self, name: str, digits: int) -> tuple[Fraction, Trial]:
+    def _moved(self, name: str, digits: int) -> tuple[Fraction, Trial]:
         """The step, and the solutions after it. With no name, those before any step."""
         assert self.base
-        if (name, digits) not in self.solved:
-            values, step = dict(self.base.values), Fraction(0)
-            extra = {key: quantity for quantity, key in self.keys.items()}
-            for sign in (1, -1) if name else (0,):  # backwards from an upper bound
-                if name:
-                    step = sign * Fraction(f"{float(abs(self.base.values[name])) or 1:.0e}") / 10**digits
-                    values = self.base.values | {name: self.base.values[name] + step}
-                trial = solve(self.search.model, values, 2 * digits, extra, self.search.seconds)
-                if trial.points:
-                    break
-            self.solved[name, digits] = step, trial
-        return self.solved[name, digits]
+        values, step = dict(self.base.values), Fraction(0)
+        extra = {key: quantity for quantity, key in self.keys.items()}
+        for sign in (1, -1) if name else (0,):  # backwards from an upper bound
+            if name:
+                step = sign * Fraction(f"{float(abs(self.base.values[name])) or 1:.0e}") / 10**digits
+                values = self.base.values | {name: self.base.values[name] + step}
+            trial = solve(self.search.model, values, 2 * digits, extra, self.search.seconds)
+            if trial.points:
+                break
+        return step, trial
 
     def distance(self, point: Point, other: Point) -> mpmath.mpf:
         return max(abs(point[x] - other[x]) / (1 + abs(point[x])) for x in self.spec.order)
@@ -72,7 +66,7 @@ class Differences:
         both = sp.Tuple(*claim.relation[::2])
         for point in self.moved("", digits)[1].points:
             with mpmath.workdps(3 * digits):
-                known = {total: self.slope(point, total, digits) for total in derivatives(both)}
+                known = {total: self.slope(point, total, digits) for total in outermost(Total, both)}
             known |= {s: value_of(point, s.name) for s in both.free_symbols if s.name in self.spec.quantities}
             if None not in known.values():
                 numbers = {key: sp.Float(value, 3 * digits) for key, value in known.items()}

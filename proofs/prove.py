@@ -13,13 +13,14 @@ from saddlekit.progress import track
 from saddlekit.results.digits import decimal
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.calculus.averages import Mean
+from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.language.setting import Value, Values, merged
 
 from .claims import Claim, Ties, claims_of
 from .deadline import OutOfTime, within
 from .deduction.argument import Argument, argue
 from .deduction.steps import shown
-from .differences import Differences, derivatives
+from .differences import Differences
 from .trials import Effort, Search, Trial
 from .verdict import Verdict, listed
 from .verdicts import Verdicts
@@ -82,7 +83,7 @@ def prove(
             if claim.name not in arguments and verdict.status != "refuted":
                 late = f"The symbolic work reached its time limit of {time_limit:g} s."
                 verdict = replace(verdict, remarks=(late, *verdict.remarks))
-            if claim.generated and verdict.holds and derivatives(claim.relation.margin):
+            if claim.generated and verdict.holds and claim.relation.margin.has(Total):
                 verdict = _by_differences(verdict, claim, differences)
             verdicts[claim.name] = verdict
     notes = [

@@ -6,7 +6,6 @@ integers and floats, so that with those one seed would not always give one resul
 
 from __future__ import annotations
 
-import graphlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -18,11 +17,11 @@ from hypothesis import reject
 from hypothesis import strategies as st
 from sympy import Expr
 
-from saddlekit.errors import InputError, NoAnswer
+from saddlekit.errors import InputError, NoAnswer, whole
 from saddlekit.results.point import Point, Solvable
-from saddlekit.symbolic.calculus.averages import Mean, symbols_of
-from saddlekit.symbolic.language.setting import Values, check_bounds
-from saddlekit.symbolic.language.spec import Spec, Variable
+from saddlekit.symbolic.calculus.averages import Mean
+from saddlekit.symbolic.language.setting import Values, check_bounds, in_order
+from saddlekit.symbolic.language.spec import Spec
 
 from .claims import Ties, exact_values, ties
 
@@ -126,10 +125,8 @@ class Space:
     def __init__(self, spec: Spec, fixed: Ties, decades: int | None = None) -> None:
         if decades is None:
             decades = DECADES_WITH_AVERAGES if spec.free_energy.has(Mean) else DECADES
-        if not isinstance(decades, int) or not 1 <= decades <= 1000:
-            raise InputError(f"decades is a whole number from 1 to 1000, not {decades!r}")
-        self.spec, self.tied, self.decades = spec, dict(fixed), decades
-        self.free = [p.name for p in _in_order(spec) if p.symbol not in self.tied]
+        self.spec, self.tied, self.decades = spec, dict(fixed), whole(decades, "decades", 1, 1000)
+        self.free = [name for name in _in_order(spec) if sp.Symbol(name) not in self.tied]
 
     def range(self, name: str, known: Mapping[Expr, Expr]) -> Range:
         p = self.spec.parameters[name]
@@ -169,16 +166,12 @@ class Space:
         return values()
 
 
-def _in_order(spec: Spec) -> list[Variable]:
+def _in_order(spec: Spec) -> list[str]:
     """Each after those that its default and bounds name, unless they name each other."""
-    needs = {
-        name: sorted(s.name for v in (p.value, p.low, p.high) if v is not None for s in symbols_of(v))
-        for name, p in spec.parameters.items()
-    }
-    try:
-        return [spec.parameters[name] for name in graphlib.TopologicalSorter(needs).static_order()]
-    except graphlib.CycleError:
-        return list(spec.parameters.values())
+    given = {k: [v for v in (p.value, p.low, p.high) if v is not None] for k, p in spec.parameters.items()}
+    with suppress(InputError):
+        return in_order({name: sp.Tuple(*values) for name, values in given.items()})
+    return list(spec.parameters)
 
 
 def _chooser(draw: st.DrawFn) -> Choose:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import known_name
 from saddlekit.results.base import Result
 from saddlekit.results.table import Numeral, Table
 
@@ -31,9 +31,7 @@ class Verdicts(Result):
         if isinstance(key, int):
             return self.claims[key]
         named = {verdict.name: verdict for verdict in self.claims}
-        if key not in named:
-            raise InputError(f"no claim is named {key!r}; {suggestion(key, named)}")
-        return named[key]
+        return named[known_name(key, named, "claim")]
 
     def __iter__(self) -> Iterator[Verdict]:
         return iter(self.claims)

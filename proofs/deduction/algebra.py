@@ -69,9 +69,6 @@ class Algebra(Field):
             self.generators.append(expr)
         return self.known[expr]
 
-    def written(self, polynomial: Polynomial) -> Expr:
-        return self.gathered(polynomial, None)
-
     def factors(self, polynomial: Polynomial) -> tuple[int, Factors]:
         """The sign of the constant, and the irreducible factors with their powers."""
         if (key := str(polynomial)) not in self.factorised:

@@ -13,6 +13,7 @@ from saddlekit.symbolic.calculus.averages import Mean, average, is_undefined, me
 from saddlekit.symbolic.calculus.functions import H, LogCosh, Magnitude, Stable
 from saddlekit.symbolic.calculus.rational import HIGHEST_POWER, Polynomial, Ratio
 
+from ..claims import outermost
 from .algebra import Fact, atoms_in
 from .cases import Case
 
@@ -120,7 +121,7 @@ class Reading:
     def _average(self, gauss: Mean) -> Ratio:
         integrand, x, variance = gauss.args
         expanded = average(self.canonical(integrand), x, self.canonical(variance))
-        for part in sorted(_outermost(expanded), key=sp.default_sort_key):
+        for part in sorted(set(outermost(Mean, expanded)), key=sp.default_sort_key):
             if (simpler := _by_parts(*part.args)) is not None:
                 self.known[part] = self.value(simpler)
             else:
@@ -167,7 +168,7 @@ class Reading:
             raise ZeroDivisionError
         parts = [(sp.Integer(prime), k) for prime, k in sp.factorrat(abs(number), LARGEST_PRIME).items()]
         for factor, power in factors:
-            sign, written = self.case.signs.of_factor(factor)[0], self.algebra.written(factor)
+            sign, written = self.case.signs.of_factor(factor)[0], self.algebra.gathered(factor, None)
             parts.append((sign * written if sign else Magnitude(written), power))
         total = self.algebra.whole(0)
         for part, power in parts:
@@ -218,7 +219,3 @@ def _by_parts(product: Expr, x: Expr, variance: Expr) -> Expr | None:
 
 def _is_square(product: Expr) -> bool:
     return all(isinstance(f, sp.exp) or (f.is_Pow and f.exp.is_even) for f in sp.Mul.make_args(product))
-
-
-def _outermost(expr: Expr) -> set[Expr]:
-    return {expr} if isinstance(expr, Mean) else set().union(*map(_outermost, expr.args))

@@ -46,8 +46,8 @@ class UnknownName(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def known_name(name: str, known: Collection[str]) -> str:
-    """The name, if a result has such a quantity."""
+def known_name(name: str, known: Collection[str], kind: str = "quantity") -> str:
+    """The name, if there is such a thing of this kind."""
     if name not in known:
-        raise UnknownName(f"unknown quantity {name!r}; {suggestion(str(name), known)}")
+        raise UnknownName(f"unknown {kind} {name!r}; {suggestion(str(name), known)}")
     return name

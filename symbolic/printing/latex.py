@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 import sympy as sp
 from sympy import Expr
@@ -46,11 +47,8 @@ def label(spec: Spec, text: str) -> str:
 
 
 def _depth(latex: str) -> int:
-    depth = deepest = 0
-    for token in re.findall(r"[{}]|\\left|\\right", latex):
-        depth += 1 if token in ("{", r"\left") else -1
-        deepest = max(deepest, depth)
-    return deepest
+    tokens = re.findall(r"[{}]|\\left|\\right", latex)
+    return max(accumulate(1 if token in ("{", r"\left") else -1 for token in tokens), default=0)
 
 
 def _literal(word: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from decimal import Decimal
+from functools import cache
 from itertools import count
 
 import sympy as sp
@@ -30,14 +31,9 @@ def to_text(expr: Expr, spec: Spec | None = None) -> str:
 
 def standard(expr: Expr, taken: Collection[str] = ()) -> Expr:
     """In the functions of the model language, with averages over plainly named variables of variance one."""
-    done: dict[tuple[Expr, tuple[str, ...]], Expr] = {}
 
+    @cache
     def visit(part: Expr, bound: tuple[str, ...]) -> Expr:
-        if part.args and (part, bound) not in done:
-            done[part, bound] = rewritten(part, bound)
-        return done.get((part, bound), part)
-
-    def rewritten(part: Expr, bound: tuple[str, ...]) -> Expr:
         if isinstance(part, Stable):
             return visit(part.plain(), bound)
         if isinstance(part, Spike):  # zero everywhere but on its kink

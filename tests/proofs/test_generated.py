@@ -1,6 +1,5 @@
 import pytest
 import sympy as sp
-from latex2mathml.converter import convert
 
 import saddlekit as sk
 from saddlekit.proofs.generated import generated_identities
@@ -26,12 +25,10 @@ def statuses():
 
 
 def test_names(landau):
-    found = generated_identities(sk.Model.parse(MAGNET).spec)
-    assert [g.name for g in found] == NAMES
-    assert all("mfrac" in convert(g.latex) for g in found[1:])
-    assert generated_identities(landau.spec) == []
+    assert list(generated_identities(sk.Model.parse(MAGNET).spec)) == NAMES
+    assert generated_identities(landau.spec) == {}
     own = sk.Model.parse(MAGNET + '[identities]\nbalance = "m == m"')
-    assert generated_identities(own.spec)[0].name == "balance_"
+    assert list(generated_identities(own.spec)) == ["balance_", *NAMES[1:]]
 
 
 def test_all_are_proved_and_agree_with_finite_differences():

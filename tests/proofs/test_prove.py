@@ -102,7 +102,7 @@ def test_an_identity_keeps_its_own_values(regression):
         ({"claims": "0 < m < 1"}, "one comparison"),
         ({"claims": "n == 0"}, "unknown name"),
         ({"claims": [3]}, "a claim is text"),
-        ({"only": "missing"}, "no identity is named"),
+        ({"only": "missing"}, "unknown identity 'missing'"),
         ({"b": -1}, "below its minimum"),
         ({"m": 1}, "is solved for"),
         ({"a": "b", "b": "a"}, "cyclic"),

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
 
-from saddlekit.errors import InputError, suggestion, whole
+from saddlekit.errors import known_name, whole
 from saddlekit.fields import inputs
 from saddlekit.results.base import Result
 from saddlekit.results.table import Table
@@ -21,9 +21,8 @@ def action(
     """The action of "regression" or "density", or of a SymPy Lagrangian in `field`, and its equations."""
     if not isinstance(theory, str):
         return FieldTheory(Action(theory, field))
-    if theory not in THEORIES:
-        raise InputError(f"there is no field theory {theory!r}: {suggestion(theory, THEORIES)}")
-    return FieldTheory(THEORIES[theory](whole(order, "order", 1, inputs.ORDERS[-1])))
+    build = THEORIES[known_name(theory, THEORIES, "field theory")]
+    return FieldTheory(build(whole(order, "order", 1, inputs.ORDERS[-1])))
 
 
 class _Latex(LatexPrinter):

@@ -7,7 +7,7 @@ from math import inf, isfinite
 
 import numpy as np
 
-from saddlekit.errors import InputError, NoAnswer, suggestion, whole
+from saddlekit.errors import InputError, NoAnswer, known_name, whole
 from saddlekit.fields import inputs
 from saddlekit.fields.density_fit import DensityFit
 from saddlekit.numeric.fields import density as solver
@@ -110,9 +110,7 @@ def _scales(x: Array, support: tuple[float, float], name: str | None, free: bool
     possible = geometry.scales(x, support)
     if name is None:
         return geometry.worth_trying(x, support, possible) if free else [possible["linear"]]
-    if name not in SCALES:
-        raise InputError(f"there is no scale {name!r}: {suggestion(str(name), SCALES)}")
-    if name not in possible:
+    if known_name(name, SCALES, "scale") not in possible:
         raise InputError(
             f"the {name} scale does not suit these data: log needs them clear of one bound, logit of two, "
             "and asinh needs distinct quartiles"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from saddlekit import progress
-from saddlekit.errors import InputError, suggestion, whole
+from saddlekit.errors import known_name, whole
 from saddlekit.fields import inputs
 from saddlekit.fields.study import Study, lines
 from saddlekit.numeric.fields import learning
@@ -104,9 +104,7 @@ def running_gain(
 
 def _truth(truth: str | learning.Truth) -> learning.Truth | None:
     if not callable(truth):
-        if truth not in tuple(TRUTHS):
-            raise InputError(f"there is no truth {truth!r}: {suggestion(str(truth), TRUTHS)}")
-        return TRUTHS[truth]
+        return TRUTHS[known_name(str(truth), TRUTHS, "truth")]
     return lambda x: np.broadcast_to(inputs.numbers(truth(x), "the truth")[0], x.shape)
 
 

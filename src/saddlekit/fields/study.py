@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import known_name
 from saddlekit.fields.digits import to_within
 from saddlekit.numeric.fields.tape import Array
 from saddlekit.results.base import Result
@@ -43,9 +43,7 @@ class Study(Result):
         self.add(f"{name}_error", errors, 2)
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self.values:
-            raise InputError(f"there is no column {name!r}: {suggestion(name, self.values)}")
-        return self.values[name]
+        return self.values[known_name(name, self.values, "column")]
 
     def table(self) -> Table:
         return Table(list(self.cells), list(zip(*self.cells.values(), strict=True)), self.title, self.notes)

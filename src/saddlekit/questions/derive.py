@@ -16,7 +16,7 @@ def derive(model: Compiled, values: Values) -> Equations:
     """With `values` put in, and every other parameter left as a symbol."""
     spec, known = model.spec, substitutions(model.spec, values)
     gone = {symbol for symbol in known if symbol.name != spec.thermal}
-    claims = {g.name: spec.scope.relations(Source(g.text, g.name))[0] for g in generated_identities(spec)}
+    claims = {k: spec.scope.relations(Source(text, k))[0] for k, text in generated_identities(spec).items()}
     identities = {
         k: r for k, r in claims.items() if gone.isdisjoint(symbols_of(r.left) | symbols_of(r.right))
     }

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from saddlekit.errors import InputError, NoAnswer, suggestion
+from saddlekit.errors import InputError, NoAnswer, known_name
 from saddlekit.numeric.simulation import statistics
 from saddlekit.results.table import Cell, Numeral, numeral
 
@@ -156,9 +156,7 @@ class Measurements:
         return Exponent(float(line[1]), float(errors[1]))
 
     def _find(self, name: str) -> Estimate:
-        if name not in self.measured:
-            raise InputError(f"{name!r} was not measured; {suggestion(str(name), self.measured)}")
-        return self.measured[name]
+        return self.measured[known_name(name, self.measured, "measurement")]
 
     def _column(self, size: int) -> int:
         if size not in self.sizes:

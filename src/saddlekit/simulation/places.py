@@ -17,7 +17,7 @@ from saddlekit.questions.grid import grid_of
 from saddlekit.questions.ranges import check_range
 from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
-from saddlekit.symbolic.language.setting import Setting, exact_value, parameter_name, setting
+from saddlekit.symbolic.language.setting import Setting, exact_value, merged, parameter_name, setting
 
 MOST_POINTS = 10_000
 
@@ -34,10 +34,8 @@ class Places:
     @classmethod
     def of(cls, model: Sweepable, values: Mapping[str, Any], keywords: Mapping[str, Any]) -> Places:
         """A parameter is swept if its value is a sequence, or text like 0.1:3:20."""
-        if not isinstance(values, Mapping):
-            raise InputError(f"expected a dict of parameter values, not {values!r:.60}")
         named: dict[str, Any] = {}
-        for key, value in (*values.items(), *keywords.items()):
+        for key, value in merged(values, keywords).items():
             if (name := parameter_name(model.spec, key)) in named:
                 raise InputError(f"{name} is set twice")
             named[name] = value
@@ -64,8 +62,7 @@ class Places:
 
     def evaluate(self, text: str) -> np.ndarray:
         """An expression in the parameters, at each point. It is NaN where it is not real."""
-        known = {sp.Symbol(name): value for name, value in self._setting.values.items()}
-        expression, moving = self.model.spec.value(text).xreplace(known), sp.Symbol(self.over or "")
+        expression, moving = self._setting.put(self.model.spec.value(text)), sp.Symbol(self.over or "")
         numbers = [expression.xreplace({moving: sp.Rational(x.numerator, x.denominator)}) for x in self.grid]
         return np.array([float(x) if x.is_comparable else np.nan for x in numbers])
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from saddlekit.errors import InputError
-from saddlekit.results.plots.columns import listed, panels
+from saddlekit.results.plots.columns import listed, panels, scale_of
 from saddlekit.results.plots.figure import COLOURS, plain
 from saddlekit.simulation.estimate import Estimate, Measurements
 
@@ -67,7 +67,7 @@ def _against_parameter(ax: Axes, result: Measurements, found: Estimate) -> None:
     for (column, size), colour in zip(enumerate(result.sizes), cycle(COLOURS)):
         _estimates(ax, x, found[order, column], colour, f"N = {size}")
     means = found.mean[:, : len(result.sizes)]
-    ax.set(xlabel=plain(str(result.over)), xscale=_scale(x), yscale=_scale(means))
+    ax.set(xlabel=plain(str(result.over)), xscale=scale_of(x), yscale=scale_of(means))
 
 
 def _against_step(ax: Axes, result: Measurements) -> None:
@@ -76,7 +76,7 @@ def _against_step(ax: Axes, result: Measurements) -> None:
     ax.plot(steps, predicted, color="black", linewidth=1, label="state evolution")
     for size, colour in zip(result.sizes, cycle(COLOURS)):
         _estimates(ax, steps, result.trajectory(size), colour, f"message passing, N = {size}")
-    ax.set(xlabel="step", yscale=_scale(predicted))
+    ax.set(xlabel="step", yscale=scale_of(predicted))
     if ax.get_yscale() == "log":  # exact recovery would stretch the axis down to the rounding error
         ax.set_ylim(np.nanmin(predicted) / 3, np.nanmax(predicted) * 2)
     ax.locator_params(axis="x", integer=True)
@@ -96,8 +96,3 @@ def _against_size(ax: Axes, result: Measurements, found: Estimate, series: np.nd
         ax.plot(fine, np.polyval(series[::-1], fine), "--", color=COLOURS[1], linewidth=0.8)
     ax.set(xlabel="1/N", xlim=(-0.06 * x.max(), 1.1 * x.max()))
     ax.locator_params(axis="x", nbins=5)
-
-
-def _scale(values: np.ndarray) -> str:
-    values = values[np.isfinite(values)]
-    return "log" if len(values) and 0 < 50 * values.min() < values.max() else "linear"

@@ -14,7 +14,7 @@ from pathlib import Path
 import pandas
 
 from saddlekit import files
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import InputError, known_name, suggestion
 from saddlekit.fields.data import cells
 
 SEPARATORS = (";", "\t", "|", ",", " ")
@@ -32,9 +32,7 @@ class Columns:
     notes: list[str]
 
     def __getitem__(self, name: str) -> pandas.Series:
-        if name not in self.series:
-            raise InputError(f"no column {name!r} was read: {suggestion(name, self.series)}")
-        return self.series[name]
+        return self.series[known_name(name, self.series, "column")]
 
     def __iter__(self) -> Iterator[pandas.Series]:
         return iter(self.series.values())

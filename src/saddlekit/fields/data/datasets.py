@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from saddlekit.errors import InputError, suggestion
+from saddlekit.errors import known_name
 from saddlekit.fields.data.datafile import Columns, read
 
 # The columns, and the credit.
@@ -27,9 +27,7 @@ EXAMPLES = {
 
 
 def example_path(name: str) -> Path:
-    if name not in EXAMPLES:
-        raise InputError(f"there is no example {name!r}: {suggestion(name, EXAMPLES)}")
-    return Path(__file__).with_name(f"{name}.csv")
+    return Path(__file__).with_name(f"{known_name(name, EXAMPLES, 'example')}.csv")
 
 
 def example(name: str) -> Columns:

@@ -11,7 +11,8 @@ from sympy import Expr
 
 from saddlekit.errors import InputError, known_name
 from saddlekit.symbolic.calculus.averages import Mean, symbols_of
-from saddlekit.symbolic.language.expressions import Relation, Source
+from saddlekit.symbolic.calculus.domain import lost
+from saddlekit.symbolic.language.expressions import Parts, Relation, Source
 from saddlekit.symbolic.language.setting import Values, check_bounds, exact_value, in_order, parameter_name
 from saddlekit.symbolic.language.spec import Identity, Spec
 
@@ -27,6 +28,7 @@ class Claim:
     relation: Relation
     fixed: Ties
     generated: bool = False
+    cancelled: tuple[Expr, ...] = ()  # roots, logarithms and divisors that it is written with, and has lost
 
     def holds(self, margin: mpf) -> bool:
         operator = self.relation.operator
@@ -68,17 +70,19 @@ def claims_of(
             fixed = ties(spec, _merged(identity.at, given))
         except InputError as error:
             raise InputError(f"identities.{name}.at: {error}") from None
-        claims.append(Claim(name, identity.text, identity.relation, fixed, name in generated))
+        cancelled = tuple(lost(identity.restricted, sp.Tuple(*identity.relation[::2])))
+        claims.append(Claim(name, identity.text, identity.relation, fixed, name in generated, cancelled))
     return claims
 
 
 def _parsed(spec: Spec, text: str) -> Identity:
     if not isinstance(text, str):
         raise InputError(f'a claim is text such as "a == b", not {text!r:.60}')
-    relations = spec.scope.relations(Source(text, "claim"))
+    parts: Parts = {}
+    relations = spec.scope.relations(Source(text, "claim"), parts)
     if len(relations) > 1:
         raise InputError(f"a claim makes one comparison, and {text!r} makes {len(relations)}")
-    return Identity(" ".join(text.split()), relations[0])
+    return Identity(" ".join(text.split()), relations[0], {}, tuple(parts))
 
 
 def exact_values(spec: Spec, values: Values) -> dict[str, Expr]:

@@ -20,6 +20,7 @@ from saddlekit.errors import SaddlekitError
 from saddlekit.results.digits import decimal, exact_decimal
 from saddlekit.results.point import Point, Solvable
 from saddlekit.symbolic.calculus.averages import Mean
+from saddlekit.symbolic.calculus.domain import is_restricted
 from saddlekit.symbolic.calculus.functions import RECORDS
 from saddlekit.symbolic.language.spec import Spec
 
@@ -88,8 +89,8 @@ def value_of(point: Point, name: str) -> mpmath.mpf:
 
 def singular_parts(claim: Claim) -> list[Expr]:
     """Those that may have no value. They are evaluated apart, or h/m would pass for 0 at h = m = 0."""
-    sides = sp.Tuple(*claim.relation[::2])
-    parts = (p for p in sides.atoms(sp.Pow, sp.log) if not (p.is_Pow and p.exp.is_Integer and p.exp > 0))
+    sides = sp.Tuple(*claim.relation[::2], *claim.cancelled)
+    parts = filter(is_restricted, sides.atoms(sp.Pow, sp.Function))
     return sorted((p for p in parts if p.free_symbols and is_outside(p, sides)), key=sp.default_sort_key)
 
 

@@ -1,6 +1,6 @@
 """Every function that compiled code calls, with one record each.
 
-Formulas are Python source in the arguments x and y, so that the solvers and the emitted modules run the same
+Formulas are Python source in x, y, z and w, so that the solvers and the emitted modules run the same
 text. Those that name no library may call the functions of this table.
 """
 
@@ -78,7 +78,7 @@ class Function:
 
     @property
     def arguments(self) -> str:
-        return ", ".join("xy"[: self.arity])
+        return ", ".join("xyzw"[: self.arity])
 
     def callee(self, formula: str) -> str | None:
         """The library's function, if the formula does nothing but call it."""
@@ -93,6 +93,30 @@ class Function:
 def _known(name: str, slope: str, shape: Shape, module: str = "np", **rest: Any) -> Function:
     """One that SymPy, mpmath, Arb and `module` all have under this name."""
     return Function(name, f"{module}.{name}(x)", f"mpmath.{name}(x)", f"arb.{name}(x)", slope, shape, **rest)
+
+
+# The series behind removable singularities, and the |x| up to which each may be used.
+RADII = {"exponential_series": 1, "wave_series": 0.25, "geometric_series": 0.25}
+
+
+def _series(name: str, upper: str, lower: str, terms: int, slope: str) -> Function:
+    """The hypergeometric series with these positive parameters. So many terms fill a float."""
+    radius, arguments = RADII[name], "yzw"[: upper.count(",") + 2]
+    top, bottom = (" * ".join(f"({a} + j)" for a in side.split(", ")) for side in (upper, f"{lower}, 1"))
+    coefficients = f"np.cumprod([1, *({top} / ({bottom}) for j in range({terms}))])[::-1]"
+    first = " * ".join(f"({a})" for a in upper.split(", ")) + "".join(f" / ({b})" for b in lower.split(", "))
+    return Function(
+        name,
+        f"np.polyval({coefficients}, np.clip(x, -{radius}, {radius}))",
+        f"mpmath.hyper([{upper}], [{lower}], max(-{radius}, min(x, {radius})))",
+        f"x.hypgeom([{upper}], [{lower}]) if abs(x) < {2 * radius} else arb.nan()",
+        slope,
+        Shape.INCREASING,
+        arity=1 + len(arguments),
+        words="",
+        sympy=name.title().replace("_", ""),
+        derivatives=(f"{first} * {name}(x, {', '.join(f'{a} + 1' for a in arguments)})",),
+    )
 
 
 _UP, _DOWN, _EVEN = Shape.INCREASING, Shape.DECREASING, Shape.EVEN
@@ -147,6 +171,15 @@ _TABLE = (
              domain=(0, inf), arity=2, words="", sympy="Pow", feature=Feature.POLE, doubt=_WILD),
     Function("larger", "np.maximum(x, y)", "max(x, y)", "arb.max(x, y)", "", _UP, arity=2, words="",
              sympy="Larger", derivatives=("step(x - y)", "step(y - x)")),
+    _series("exponential_series", "y", "z", 22, "f"),
+    _series("wave_series", "y", "z, z + 1/2", 12, "4 * f"),
+    _series("geometric_series", "y, z", "w", 44, "2 * y * f"),
+    # Two forms of one function: y holds where x < 1, and z holds but for a removable singularity at x = 0.
+    Function("near_or_far", "np.where(x < 1, y, z)[()]", "y if x < 1 else z", "y if x < 1 else z", "",
+             arity=3, words="", sympy="Removable", derivatives=("0",)),
+    # Zero where x has a value. It keeps the domain of a root or a logarithm that has cancelled.
+    Function("defined", "0 * x", "0 * x", "arb(0) if x.is_finite() else arb.nan()", "0", _UP, words="",
+             sympy="Defined", definition="0", derivatives=("0",), doubt=_TAME),
     # An exact number near the larger argument, as a shift that cancels: any other would do as well.
     Function("peak", "np.maximum(x, y)", "mpmath.mpf(max(x, y))", "max(arb(x).mid(), arb(y).mid())", "", _UP,
              arity=2, words="", sympy="Peak", derivatives=("0", "0")),

@@ -6,6 +6,7 @@ Arb has rigorous balls of its own. Errors are counted in units of the last bit, 
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -99,6 +100,10 @@ def ball_functions(plain: Mapping[str, Any], kind: type[Ball]) -> dict[str, Numb
     def larger(a: Ball, b: Ball) -> Ball:
         return kind(plain["larger"](a.value, b.value), np.maximum(a.error, b.error), False)
 
+    def near_or_far(switch: Ball, near: Ball, far: Ball) -> Ball:
+        choose = partial(plain["near_or_far"], switch.value)
+        return kind(choose(near.value, far.value), choose(near.error, far.error), False)
+
     return {name: lifted(record) for name, record in FUNCTIONS.items() if record.slope} | {
         "sqrt": root,
         "power": power,
@@ -106,5 +111,6 @@ def ball_functions(plain: Mapping[str, Any], kind: type[Ball]) -> dict[str, Numb
         "ratio": ratio,
         "peak": peak,
         "larger": larger,
+        "near_or_far": near_or_far,
         "pi": kind(plain["pi"], 0),
     }

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy import Expr
 
 from saddlekit.symbolic.calculus.averages import substitute, symbols_of
-from saddlekit.symbolic.calculus.functions import Total
+from saddlekit.symbolic.calculus.functions import Removable, Total
 from saddlekit.symbolic.calculus.rational import Ratio, size_of
 from saddlekit.symbolic.language.spec import Condition
 from saddlekit.symbolic.printing.text import to_text
@@ -27,8 +27,14 @@ def shown(expr: Expr) -> str:
     return to_text(expr) if size <= LONGEST_SHOWN else f"⟨an expression of {size} parts⟩"
 
 
+def _powers(expr: Expr) -> set[Expr]:
+    """Not those of a removable singularity, which has a value where they vanish."""
+    inner = () if isinstance(expr, Removable) else expr.args
+    return ({expr} if expr.is_Pow else set()).union(*map(_powers, inner))
+
+
 def denominators(expr: Expr) -> list[Expr]:
-    bases = {power.base for power in expr.atoms(sp.Pow) if power.exp.is_negative}
+    bases = {power.base for power in _powers(expr) if power.exp.is_negative}
     factors = {f.base if f.is_Pow else f for base in bases for f in sp.Mul.make_args(base)}
     return sorted((f for f in factors if symbols_of(f) and is_outside(f, expr)), key=sp.default_sort_key)
 
@@ -78,7 +84,7 @@ def assumptions(
     calculus: Calculus, claim: Claim, nonzero: Sequence[Expr], sides: Sequence[Expr]
 ) -> Iterator[str]:
     """What the two sides need in order to have values."""
-    written, fixed = claim.relation[::2], dict(claim.fixed)
+    written, fixed = (*claim.relation[::2], *claim.cancelled), dict(claim.fixed)
     own = [d if d.has(Total) else substitute(d, fixed) for side in written for d in denominators(side)]
     derived = [d for side in sides for d in denominators(side)]
     derived = [d for d in derived if symbols_of(d).isdisjoint(calculus.motion)]

@@ -9,10 +9,10 @@ from typing import TypeAlias
 from sympy import Expr
 
 from saddlekit.errors import InputError
-from saddlekit.numeric.arithmetic.vanishing import vanishes
 from saddlekit.symbolic.calculus.averages import Mean
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
+from saddlekit.symbolic.language.expressions import Source
 from saddlekit.symbolic.language.setting import Values, setting
 from saddlekit.symbolic.language.spec import Spec
 from saddlekit.symbolic.reduction.faces import Stratified
@@ -27,7 +27,7 @@ class Compiled:
     def __init__(self, spec: Spec) -> None:
         self.spec, self.derivation = spec, Derivation(spec)
         # Compiled equations are kept, and never answers.
-        self.problem = lru_cache(maxsize=32)(lambda fixed: Stratified(self.derivation, dict(fixed), vanishes))
+        self.problem = lru_cache(maxsize=32)(lambda fixed: Stratified(self.derivation, dict(fixed)))
         self.landscape = lru_cache(maxsize=64)(
             lambda fixed, *options: Landscape(self.problem(fixed), *options)
         )
@@ -45,7 +45,7 @@ class Compiled:
         return float(setting(self.spec, values or {}).put(self.spec.value(text)))
 
     def expression(self, given: Formula, where: str) -> Expr:
-        return given if isinstance(given, Expr) else self.spec.expression(str(given), where)
+        return given if isinstance(given, Expr) else self.spec.scope.guarded(Source(str(given), where))
 
     def extras(self, extra: Extra) -> Pairs:
         if taken := [name for name in extra or () if name in (*self.spec.parameters, *self.spec.quantities)]:

@@ -13,7 +13,7 @@ from sympy import Expr
 from saddlekit.errors import InputError
 from saddlekit.numeric.quadrature.measures import GAUSS, MEASURES, Measure
 
-from .functions import RECORDS, Kinked, Spike, Step, applied
+from .functions import RECORDS, Kinked, Removable, Spike, Step, applied
 
 MOST_TERMS = 400  # a product that expands to more stays whole
 
@@ -79,11 +79,30 @@ def substitute(expr: Expr, values: dict[Expr, Expr]) -> Expr:
                 return part
             args = [visit(argument) for argument in part.args]
             # SymPy would take 0·f(1/0) for 0, and T·ln cosh(E/T) at T = 0 is not that.
-            is_lost = any(argument in (sp.nan, sp.zoo) for argument in args)
-            done[part] = sp.nan if is_lost else (average if isinstance(part, Mean) else part.func)(*args)
+            if any(argument in (sp.nan, sp.zoo) for argument in args) and not isinstance(part, Removable):
+                done[part] = sp.S.Zero if part.is_Mul and _outruns_logarithms(part, visit) else sp.nan
+            else:
+                done[part] = (average if isinstance(part, Mean) else part.func)(*args)
         return done[part]
 
     return visit(expr)
+
+
+def _outruns_logarithms(product: Expr, value: Callable[[Expr], Expr]) -> bool:
+    """Is it like x·ln x at 0: are its only infinite factors logarithms of its vanishing ones?"""
+
+    def bases(expr: Expr) -> list[tuple[Expr, Expr]]:
+        return [factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor_terms(expr))]
+
+    zeros = {base for base, power in bases(product) if value(base) == 0 and value(power).is_positive}
+
+    def is_outrun(base: Expr, power: Expr) -> bool:
+        if not is_undefined(value(base**power)):
+            return True
+        inner = bases(base.args[0]) if isinstance(base, sp.log) and power.is_positive else [(sp.nan, 1)]
+        return all(b in zeros or -b in zeros or not is_undefined(1 / value(b) + value(b)) for b, _ in inner)
+
+    return bool(zeros) and all(is_outrun(*factor) for factor in bases(product))
 
 
 @lru_cache(maxsize=100_000)
@@ -101,6 +120,8 @@ def partial(expr: Expr, x: Expr) -> Expr:
         base, power = args
         growth = expr * sp.log(base) * partial(power, x) if x in symbols_of(power) else 0
         return power * base ** (power - 1) * partial(base, x) + growth
+    if isinstance(expr, Removable):
+        return Removable(args[0], partial(args[1], x), partial(args[2], x))
     if expr.func in RECORDS and not isinstance(expr, Kinked):
         return sp.Add(*(expr.fdiff(i) * partial(a, x) for i, a in enumerate(args, 1) if x in symbols_of(a)))
     return expr._eval_derivative(x)

@@ -8,9 +8,9 @@ from typing import ClassVar
 import sympy as sp
 from sympy import Expr
 
-from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Function, Shape
+from saddlekit.numeric.arithmetic.functions import FUNCTIONS, RADII, Function, Shape
 
-ARGUMENTS = sp.symbols("x y")
+ARGUMENTS = sp.symbols("x y z w")
 
 
 @cache
@@ -40,6 +40,8 @@ class Tabulated(sp.Function):
     def eval(cls, *args: Expr) -> Expr | None:
         if cls.record.definition and args == (0,):
             return applied(cls.record.definition, *args)
+        if cls.record.name in RADII and args[0] == 0:
+            return sp.S.One
         is_even = cls.record.shape is Shape.EVEN
         return cls(-args[0]) if is_even and args[0].could_extract_minus_sign() else None
 
@@ -111,6 +113,23 @@ class Smaller(Kinked):
         return args[1] - args[0], args[0], args[1]
 
 
+class Removable(Stable):
+    """Removable(switch, near, far): `far` is 0/0 at a switch of 0, and equals `near` below 1."""
+
+    @classmethod
+    def eval(cls, switch: Expr, near: Expr, far: Expr) -> Expr | None:
+        if not switch.free_symbols or near == 0:
+            return near if switch == 0 or near == 0 else far
+        return -cls(switch, -near, -far) if far.could_extract_minus_sign() else None
+
+    def _eval_derivative(self, symbol: Expr) -> Expr:
+        switch, near, far = self.args
+        return Removable(switch, near.diff(symbol), far.diff(symbol))
+
+    def plain(self) -> Expr:
+        return self.args[2]
+
+
 class Total(sp.Function):
     """Total(quantity, parameter): the derivative along the solution, with the other parameters fixed."""
 
@@ -129,4 +148,4 @@ def _class_of(record: Function) -> type[Expr]:
 CLASSES = {name: _class_of(record) for name, record in FUNCTIONS.items()}
 RECORDS = {CLASSES[name]: record for name, record in FUNCTIONS.items()}
 H, LogH, Hazard = (CLASSES[name] for name in ("normal_tail", "log_normal_tail", "normal_hazard"))
-LogCosh = CLASSES["log_cosh"]
+LogCosh, Defined = CLASSES["log_cosh"], CLASSES["defined"]

@@ -17,7 +17,7 @@ from saddlekit.numeric.quadrature.measures import GAUSS
 from saddlekit.numeric.quadrature.mesh import Landmark
 
 from .averages import Mean, measure_of, substitute, symbols_of
-from .functions import RECORDS, LogCosh, LogH
+from .functions import RECORDS, LogCosh, LogH, Removable
 from .stable import Mixture
 
 
@@ -52,7 +52,9 @@ def _doubt(part: Expr) -> Doubt:
 
 
 def _parts(expr: Expr, x: Expr) -> Iterator[Expr]:
-    if expr.args and x in symbols_of(expr):
+    if isinstance(expr, Removable):
+        yield from _parts(expr.plain(), x)
+    elif expr.args and x in symbols_of(expr):
         yield expr
         for argument in () if isinstance(expr, Mean) else expr.args:
             yield from _parts(argument, x)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, reduce
 from operator import add, mul
@@ -120,6 +120,13 @@ def generators_of(expr: Expr) -> frozenset[Expr]:
     return frozenset() if expr.is_Rational else frozenset([expr])
 
 
+def replaced(expr: Expr, generators: Mapping[Expr, Expr]) -> Expr:
+    """With these generators replaced, but not within the others."""
+    if not _is_operation(expr):
+        return generators.get(expr, expr)
+    return expr.func(*(replaced(part, generators) for part in expr.args))
+
+
 @lru_cache(maxsize=100_000)
 def size_of(expr: Expr) -> int:
     return 1 + sum(map(size_of, expr.args))
@@ -129,6 +136,16 @@ def is_algebraic(expr: Expr) -> bool:
     return all(
         g.is_Atom or (g.is_Pow and g.exp.is_Rational and is_algebraic(g.base)) for g in generators_of(expr)
     )
+
+
+def factors_of(expr: Expr) -> set[Expr]:
+    """The irreducible ones of its numerator, each with one fixed sign; or itself, if it is too large."""
+    field = Field([expr])
+    try:
+        found = (field.gathered(factor, None) for factor, _ in field.ratio(expr).top.factor()[1])
+        return {-factor if factor.could_extract_minus_sign() else factor for factor in found}
+    except TooLarge:
+        return {expr}
 
 
 def lowest_terms(expr: Expr) -> Expr:

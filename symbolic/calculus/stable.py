@@ -11,7 +11,8 @@ import sympy as sp
 from sympy import Expr
 
 from .averages import Mean, normal_form, partial, symbols_of
-from .functions import H, LogCosh, LogH, Stable
+from .functions import H, LogCosh, LogH, Removable, Stable
+from .rational import generators_of
 
 Term = tuple[Expr, Expr]  # c, s of c·exp(s)
 MOST_TERMS = 64
@@ -86,6 +87,9 @@ def stabilise(expr: Expr) -> Expr:
         secants = (p for p in powers if isinstance(p.base, sp.cosh) and p.exp in (-2, -4, -6))
         integrand = integrand.xreplace({p: (1 - sp.tanh(*p.base.args) ** 2) ** (-p.exp / 2) for p in secants})
         return normal_form(stabilise(integrand.xreplace({z: sp.sqrt(variance) * z})), z)
+    if hidden := _hidden_growth(expr):
+        switch, *forms = hidden.args
+        return Removable(switch, *(stabilise(expr.xreplace({hidden: form})) for form in forms))
     if isinstance(expr, sp.log):
         return _logarithm(expr.args[0])
     if expr.is_Mul or expr.is_Pow:
@@ -93,6 +97,16 @@ def stabilise(expr: Expr) -> Expr:
         if len(growing) > 1 or any(f.is_Pow and not (f.exp.is_Integer and f.exp > 0) for f in growing):
             return sp.Add(*(c * sp.exp(s) for c, s in _exponentials(expr)))
     return expr.func(*map(stabilise, expr.args))
+
+
+def _hidden_growth(expr: Expr) -> Expr | None:
+    """A `Removable` whose exponentials must be seen from this logarithm, power or product."""
+    if not (isinstance(expr, sp.log) or expr.is_Mul or expr.is_Pow) or not expr.has(Removable):
+        return None
+    parts = [g for part in expr.args for g in generators_of(part) if isinstance(g, Removable)]
+    growing = {part: part.plain() for part in parts if _is_exponential(part.plain())}
+    is_alone = expr.is_Mul and sum(_is_exponential(part.xreplace(growing)) for part in expr.args) < 2
+    return None if is_alone else min(growing, key=sp.default_sort_key, default=None)
 
 
 def _logarithm(argument: Expr) -> Expr:

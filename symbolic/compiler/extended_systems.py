@@ -13,7 +13,6 @@ from saddlekit.numeric.transitions.family import OTHER, Level
 
 from ..language.reader import read
 from ..reduction.faces import Stratified
-from ..reduction.problem import Vanishes
 from ..reduction.stationarity import Derivation
 from . import graph
 from .face_systems import FaceSystems, Pairs
@@ -29,7 +28,7 @@ class Landscape(FaceSystems):
         spec = self.problem.spec
         fixed = tuple(self.problem.fixed.items())
         options = self.moving, self.extra, self.is_surveyed
-        return _rebuilt, (spec.text, spec.origin, fixed, self.problem.vanishes, *options)
+        return _rebuilt, (spec.text, spec.origin, fixed, *options)
 
     def equations(self, *faces: int) -> Equations:
         return Equations(self, self.states[faces[0]], *(State(self.states[k].face, OTHER) for k in faces[1:]))
@@ -106,5 +105,5 @@ class Equations:
 
 
 @lru_cache(maxsize=8)
-def _rebuilt(text: str, origin: str, fixed: Pairs, vanishes: Vanishes, *options: Any) -> Landscape:
-    return Landscape(Stratified(Derivation(read(text, origin)), dict(fixed), vanishes), *options)
+def _rebuilt(text: str, origin: str, fixed: Pairs, *options: Any) -> Landscape:
+    return Landscape(Stratified(Derivation(read(text, origin)), dict(fixed)), *options)

@@ -17,7 +17,8 @@ T = TypeVar("T")
 
 class Node:
     """`op` is const, var, add, sub, mul, div, neg, call, solve or item; `data` is a value, a name or,
-    for a call, a rule with the methods `apply` and `partial`.
+    for a call, a rule with the methods `apply` and `partial`. One that `chooses` is one of its arguments,
+    as its first decides.
     """
 
     __slots__ = ("__weakref__", "args", "data", "memo", "op", "variables")
@@ -184,6 +185,8 @@ def _chain_rule(node: Node, slopes: list[Node]) -> Node:
             return constant(2) * a * slopes[0] if a is b else slopes[0] * b + a * slopes[1]
         case "div":
             return (slopes[0] - node * slopes[1]) / node.args[1]
+        case "call" if node.data.chooses:
+            return rebuilt(node, [node.args[0], *slopes[1:]])
         case "call":
             return total(_partial(node, i) * slope for i, slope in enumerate(slopes) if slope is not ZERO)
         case "solve":

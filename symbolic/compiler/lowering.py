@@ -16,7 +16,7 @@ from saddlekit.numeric.quadrature.measures import Measure
 from saddlekit.numeric.quadrature.mesh import Landmark
 
 from ..calculus.averages import Mean, measure_of, partial, substitute, symbols_of
-from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Spike, formula
+from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Removable, Spike, formula
 from ..calculus.landmarks import landmarks
 from ..calculus.stable import LogSum, Share
 from . import graph
@@ -33,7 +33,13 @@ class Call:
 
     name: str
 
+    @property
+    def chooses(self) -> bool:
+        return CLASSES.get(self.name) is Removable
+
     def apply(self, args: Sequence[Node]) -> Node:
+        if self.chooses and (args[0].op == "const" or args[1] is args[2]):
+            return args[1] if args[0] is ZERO else args[2]
         if args and all(arg.op == "const" for arg in args):
             value = CLASSES[self.name](*(sp.Rational(arg.data) for arg in args))
             if value.is_Rational:
@@ -65,6 +71,7 @@ class Average:
 
     mean: Mean
     symbols: tuple[Expr, ...]
+    chooses = False
 
     def apply(self, args: Sequence[Node]) -> Node:
         return _lowered(self.mean, args, self.symbols)

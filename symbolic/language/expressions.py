@@ -15,12 +15,15 @@ from saddlekit import limits
 from saddlekit.errors import InputError, suggestion
 from saddlekit.numeric.quadrature.measures import MEASURES
 
-from ..calculus.averages import Mean, bare, symbols_of, variate
-from ..calculus.functions import Larger, Smaller, Total
+from ..calculus.averages import Mean, bare, measure_of, symbols_of, variate
+from ..calculus.domain import is_divisor, is_restricted, lost
+from ..calculus.functions import Defined, Larger, Smaller, Total
 from ..compiler.graph import walk
 from .sizes import added, check_argument, check_number, depth_of, exact, multiplied, raised
 from .syntax import ExpressionError, Tree, comma_hint, free_names, parse
 from .vocabulary import ARITY, FORMS, FUNCTIONS, RESERVED
+
+Parts = dict[Expr, None]  # roots, logarithms, divisors and the like, in the order in which they are written
 
 
 class Source(NamedTuple):
@@ -49,14 +52,21 @@ class Scope:
     definitions: Mapping[str, Source] = field(default_factory=dict)
     parameters: Collection[str] = ()
     budget: float = math.inf  # the nodes that may still be built
-    expansions: dict[tuple[str, object], tuple[Expr, int]] = field(default_factory=dict, repr=False)
+    expansions: dict[tuple[str, object], tuple[Expr, int, Parts]] = field(default_factory=dict, repr=False)
     loose: dict[str, frozenset[str]] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         self.symbols = dict.fromkeys(self.symbols)
 
-    def expression(self, source: Source) -> Expr:
-        return _Builder(self, source).build(parse(*source))
+    def expression(self, source: Source, parts: Parts | None = None) -> Expr:
+        """`parts` gains those that restrict its domain, which SymPy may cancel: sqrt(x)**2 becomes x."""
+        return _Builder(self, source, parts).build(parse(*source))
+
+    def guarded(self, source: Source) -> Expr:
+        """The expression, with a term that has no value where a root or a logarithm that it lost has none."""
+        parts: Parts = {}
+        expr = self.expression(source, parts)
+        return sp.Add(expr, *(Defined(part) for part in lost(parts, expr) if not is_divisor(part)))
 
     def used_by(self, texts: Iterable[str], known: Collection[str] = ()) -> list[str]:
         """The definitions, other than `known`, that these expressions need, each after those that it uses."""
@@ -85,19 +95,19 @@ class Scope:
                 self.expression(Source(each, self.definitions[each].where))
         return self.loose[name]
 
-    def relations(self, source: Source) -> list[Relation]:
-        tree, builder = parse(*source), _Builder(self, source)
+    def relations(self, source: Source, parts: Parts | None = None) -> list[Relation]:
+        tree, builder = parse(*source), _Builder(self, source, parts)
         if tree.text != "relations" or tree.kind != "list":
             raise builder.error("expected a comparison, such as a == b or a > 0", tree)
         return [Relation(builder.build(r.parts[0]), r.text, builder.build(r.parts[1])) for r in tree.parts]
 
 
 class _Builder:
-    def __init__(self, scope: Scope, source: Source, path: tuple[str, ...] = (), depth: int = 0) -> None:
+    def __init__(self, scope: Scope, source: Source, parts: Parts | None, path: tuple[str, ...] = ()) -> None:
         self.scope, self.source, self.path = scope, source, path
         self.bound: dict[str, Expr] = {}
-        self.size = 0
-        self.depth = depth
+        self.parts = {} if parts is None else parts
+        self.size = self.depth = 0
 
     def error(self, problem: str, tree: Tree) -> ExpressionError:
         return ExpressionError(problem, self.source.text, tree.position, self.source.where)
@@ -109,8 +119,10 @@ class _Builder:
             self.account(1, self.depth)
             result = getattr(self, tree.kind)(tree)
             check_number(result)
-            if tree.kind in ("call", "power", "reciprocal") and _is_unreal(result):
-                raise InputError("this is not a finite real number")
+            if tree.kind in ("call", "power", "reciprocal"):
+                if _is_unreal(result):
+                    raise InputError("this is not a finite real number")
+                self.parts |= dict.fromkeys(filter(is_restricted, sp.Mul.make_args(result)))
         except ExpressionError:
             raise
         except InputError as error:
@@ -154,10 +166,11 @@ class _Builder:
         bound = {n: self.bound[n] for n in self.scope.loose_names(name) if n in self.bound}
         if (key := (name, frozenset(bound.items()))) not in self.scope.expansions:
             source = self.scope.definitions[name]
-            inner = _Builder(self.scope, source, (*self.path, name), self.depth)
-            inner.bound = bound
-            self.scope.expansions[key] = inner.build(parse(*source)), inner.size
-        result, size = self.scope.expansions[key]
+            inner = _Builder(self.scope, source, None, (*self.path, name))
+            inner.bound, inner.depth = bound, self.depth
+            self.scope.expansions[key] = inner.build(parse(*source)), inner.size, inner.parts
+        result, size, parts = self.scope.expansions[key]
+        self.parts |= parts
         self.account(size, self.depth + depth_of(result))
         return result
 
@@ -222,6 +235,10 @@ class _Builder:
             name + "'" * sum(bare(s.name).rstrip("'") == name for s in self.variables()), MEASURES[tree.text]
         )
         result = Mean(self.within(tree.parts[0], tree.parts[1], z), z)
+        for part in [part for part in self.parts if z in symbols_of(part)]:
+            del self.parts[part]
+            if _is_lost_on_a_half_line(part, result):
+                raise InputError(f"{part} is not real for every value of {name}")
         if _nesting(result) > limits.NESTED_AVERAGES:
             raise InputError(f"averages nest {limits.NESTED_AVERAGES} deep at most")
         if result.has(Total):
@@ -304,6 +321,15 @@ def _is_plain_sum(expr: Expr) -> bool:
 def _is_unreal(expr: Expr) -> bool:
     constants = [f for f in sp.Mul.make_args(expr) if not symbols_of(f)]
     return any(f.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or f.is_real is False for f in constants)
+
+
+def _is_lost_on_a_half_line(part: Expr, mean: Expr) -> bool:
+    """A root or logarithm of a linear function of the average's variable, which SymPy has cancelled."""
+    argument, z = part.args[0], mean.args[1]
+    if (part.is_Pow and part.exp.is_integer is not False) or measure_of(z).support != (-math.inf, math.inf):
+        return False
+    is_linear = argument.is_polynomial(z) and z not in symbols_of(argument.diff(z))
+    return bool(is_linear and lost([part], mean))
 
 
 def _nesting(gauss: Expr) -> int:

@@ -17,7 +17,7 @@ from saddlekit.errors import InputError, suggestion
 from ..calculus.averages import symbols_of
 from ..calculus.functions import Total
 from .document import parse_document
-from .expressions import RESERVED, Scope, Source
+from .expressions import RESERVED, Parts, Scope, Source
 from .setting import in_order
 from .spec import THERMODYNAMIC, Condition, Identity, LimitState, Spec, Variable
 from .syntax import NAME, canonical
@@ -103,7 +103,8 @@ class _Reader:
         }
         self.scope = Scope([*parameters, *order, *derived], definitions, list(parameters), limits.MODEL_SIZE)
         self.limiting = Scope(parameters, definitions, budget=limits.MODEL_SIZE)
-        free_energy = self.scope.expression(self.source(document["free_energy"], "free_energy"))
+        parts: Parts = {}
+        free_energy = self.scope.expression(self.source(document["free_energy"], "free_energy"), parts)
         self.check_free_energy(free_energy, order, derived)
         equilibrium = self.string(document, "equilibrium") or "lowest"
         if equilibrium not in ("lowest", "highest"):
@@ -111,9 +112,10 @@ class _Reader:
         quantities = [*order, *sections["observables"], *derived[1:]]
         spec = Spec(
             free_energy=free_energy,
+            restricted=tuple(parts),
             parameters=parameters,
             order=order,
-            observables={k: self.scope.expression(Source(k, "")) for k in sections["observables"]},
+            observables={k: self.scope.guarded(Source(k, "")) for k in sections["observables"]},
             conditions=self.conditions(document, "conditions", self.scope),
             identities={k: self.identity(k, v) for k, v in self.section("identities").items()},
             limits={k: self.limit_state(k, v, quantities) for k, v in self.section("limits").items()},
@@ -218,12 +220,13 @@ class _Reader:
     def identity(self, name: str, entry: object) -> Identity:
         key = f"identities.{name}"
         table = self.table(entry if isinstance(entry, dict) else {"claim": entry}, key, ("claim", "at"))
-        relations = self.scope.relations(source := self.source(table.get("claim"), key))
+        parts: Parts = {}
+        relations = self.scope.relations(source := self.source(table.get("claim"), key), parts)
         if len(relations) > 1:
             raise self.error(key, "an identity makes one comparison")
         at = self.table(table.get("at", {}), f"{key}.at", self.scope.parameters)
         values = {k: self.values.expression(self.source(v, f"{key}.at.{k}")) for k, v in at.items()}
-        return Identity(" ".join(source.text.split()), relations[0], values)
+        return Identity(" ".join(source.text.split()), relations[0], values, tuple(parts))
 
     def limit_state(self, name: str, entry: object, quantities: list[str]) -> LimitState:
         key = f"limits.{name}"

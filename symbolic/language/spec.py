@@ -11,6 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
+from ..calculus.domain import Span, is_divisor, lost, margins_of, sign_of, span_of
 from .expressions import Relation, Scope, Source
 
 THERMODYNAMIC = ("energy", "entropy", "heat_capacity")
@@ -44,6 +45,7 @@ class Condition:
     text: str
     margin: Expr  # positive where the condition holds
     strict: bool
+    exponent: Expr | None = None  # of the power that needs it, unless that turns out whole
 
     @property
     def subject(self) -> str:
@@ -57,6 +59,7 @@ class Identity:
     text: str
     relation: Relation
     at: dict[str, Expr] = field(default_factory=dict)
+    restricted: tuple[Expr, ...] = ()  # as in a `Spec`
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Spec:
     """
 
     free_energy: Expr
+    restricted: tuple[Expr, ...]  # its roots, logarithms and divisors as written, before any could cancel
     parameters: dict[str, Variable]
     order: dict[str, Variable]
     observables: dict[str, Expr]
@@ -103,6 +107,34 @@ class Spec:
     def names(self) -> frozenset[str]:
         """All that an expression may use."""
         return frozenset({*self.scope.symbols, *self.scope.definitions})
+
+    @cached_property
+    def spans(self) -> dict[Expr, Span]:
+        """The numerical bounds of each parameter and order parameter."""
+        return {
+            v.symbol: tuple(
+                end if end is not None and end.is_comparable else side * sp.oo
+                for end, side in ((v.low, -1), (v.high, 1))
+            )
+            for v in (*self.parameters.values(), *self.order.values())
+        }
+
+    @cached_property
+    def domain(self) -> tuple[Condition, ...]:
+        """Where the free energy as written is real, other than by the declared bounds.
+
+        A divisor that cancels leaves no condition: that singularity is removable, and has its limit.
+        """
+        found, cancelled = [], lost(self.restricted, self.free_energy)
+        for part in (part for part in self.restricted if not is_divisor(part)):
+            exponent = part.exp if part.is_Pow and not part.exp.is_comparable else None
+            for margin, strict in margins_of(part):
+                margin = sign_of(margin, self.spans)
+                low = span_of(margin, self.spans)[0]
+                if low < 0 or (low == 0 and strict and part in cancelled):
+                    text = f"{margin} >{'=' * (not strict)} 0, which a real free energy needs"
+                    found.append(Condition(text, margin, strict, exponent))
+        return tuple(dict.fromkeys(found))
 
     @cached_property
     def exponents(self) -> set[Expr]:

@@ -13,6 +13,7 @@ from saddlekit.errors import InputError
 
 from ..calculus.averages import Mean, substitute, symbols_of
 from ..calculus.rational import Field, Polynomial, Ratio, TooLarge, size_of
+from ..calculus.stable import stabilise
 from ..language.spec import Spec
 from ..reduction.stationarity import Derivation, isolated, linear_part, partial, solved_forms, thermodynamics
 from .shortening import LARGEST, by_parts, gathered, length, shortest
@@ -82,7 +83,7 @@ class Forms:
         self.free_energy = self.opened(self.parsed(self.spec.written))
 
     def parsed(self, text: str) -> Expr:
-        return self.derivation.prepared(self.spec.expression(text, keep=self.kept))
+        return stabilise(self.derivation.with_split_roots(self.spec.expression(text, keep=self.kept)))
 
     def opened(self, expr: Expr) -> Expr:
         """Ready to be differentiated."""

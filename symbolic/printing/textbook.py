@@ -8,6 +8,8 @@ from functools import cached_property
 import sympy as sp
 from sympy import Expr
 
+from saddlekit.errors import NoAnswer
+
 from ..calculus.averages import Mean, is_undefined, partial, substitute, symbols_of, terms_of
 from ..calculus.functions import Total
 from ..calculus.rational import is_algebraic, lowest_terms, size_of
@@ -26,6 +28,8 @@ class Textbook:
     def __init__(self, derivation: Derivation, values: Mapping[Expr, Expr]) -> None:
         self.derivation, self.spec, self.values = derivation, derivation.spec, dict(values)
         Problem(derivation, values)  # refuses values at which there is nothing to derive
+        if is_undefined(self.spec.free_energy.xreplace(self.values)):
+            raise NoAnswer("the free energy is only a limit at these values; derive it without them")
         self.forms = best_forms(derivation, values)
         self.kept = self.names_to_keep()
         self.free_energy, self.observables, bodies = self.stated(self.kept)

@@ -14,7 +14,7 @@ import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import Mean, substitute, symbols_of
-from ..calculus.functions import LogCosh
+from ..calculus.functions import LogCosh, Removable
 from .stationarity import linear_part
 
 
@@ -98,7 +98,7 @@ def _logarithmic(expr: Expr) -> Iterator[Expr]:
             for factor in factors
             if (coefficient > 0 and not factor.is_Pow) or (factor.is_Pow and factor.exp == -1)
         )
-    elif not isinstance(expr, Mean):
+    elif not isinstance(expr, Mean | Removable):
         for part in expr.args:
             yield from _logarithmic(part)
 

@@ -15,7 +15,8 @@ import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import Mean, average, is_undefined, substitute, symbols_of
-from ..calculus.rational import is_algebraic, tidy
+from ..calculus.domain import divisors_of, sign_of
+from ..calculus.rational import factors_of, is_algebraic, tidy
 from ..language.spec import Condition, LimitState
 from .problem import Problem
 from .stationarity import thermodynamics
@@ -56,7 +57,22 @@ class Face:
     def conditions(self) -> Sequence[Condition]:
         pinned = (substitute(self.problem.reduction.residuals[y], self.known) for y in self.pins)
         powers = {power.exp for residual in pinned for power in residual.atoms(sp.Pow) if power.base == 0}
-        return [*self.problem.open_conditions, *(Condition(f"{p} > 0", p, True) for p in powers)]
+        positive = [*powers, *(divisor**2 for divisor in self.divisors)]
+        return [*self.problem.open_conditions, *(Condition(f"{p} > 0", p, True) for p in positive)]
+
+    @cached_property
+    def divisors(self) -> list[Expr]:
+        """Those of the pinned equations, which hold only where these are not zero: m/(1 − q) at m = 0."""
+        problem = self.problem
+        found = set(map(self.rewrite, divisors_of(problem.free_energy) if self.pins else ()))
+        for y in self.pins:
+            found |= {tidy(_put(d, self.known)) for d in divisors_of(problem.reduction.residuals[y])}
+        factors = {f for divisor in found for f in factors_of(sign_of(divisor, problem.spec.spans))}
+        strict = (c.margin for c in problem.explicit_conditions if c.strict and factors)
+        guarded = {f for margin in strict for f in factors_of(self.rewrite(margin))}
+        # A parameter that is zero is put in before the faces are found.
+        varying = (f for f in factors - guarded if symbols_of(f) and str(f) not in problem.parameters)
+        return sorted(varying, key=sp.default_sort_key)
 
     @cached_property
     def ranges(self) -> dict[Expr, tuple[list[Expr], list[Expr], bool]]:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
+import numpy as np
 import sympy as sp
 from sympy import Expr
 
+from saddlekit.numeric.arithmetic.base import FLOAT
+
 from ..calculus.averages import Mean, is_undefined, substitute, symbols_of
-from ..calculus.functions import Kinked, Step, Total
+from ..calculus.functions import Removable, Step, Total
+from ..calculus.identities import is_identically_zero
 from ..calculus.rational import is_algebraic, lowest_terms, tidy
 from ..compiler.codegen import Program
 from ..compiler.graph import variable
@@ -18,22 +22,17 @@ from ..language.spec import Condition
 from .stationarity import Derivation, linear_part
 from .unknowns import Reduction, reduce, unreduced
 
-Vanishes = Callable[[Program, int, bool], bool]
+SAFETY = 16  # on a first-order estimate of the rounding error
 
 
 class Problem:
     """`fixed` gives some parameters as constants, or as expressions in the others."""
 
-    def __init__(
-        self,
-        derivation: Derivation,
-        fixed: Mapping[Expr, Expr],
-        vanishes: Vanishes | None = None,
-        reduced: bool = True,
-    ) -> None:
-        """`vanishes` tests numerically whether a program of so many inputs is zero throughout."""
+    def __init__(self, derivation: Derivation, fixed: Mapping[Expr, Expr], reduced: bool = True) -> None:
+        if 0 in fixed.values() and is_undefined(substitute(derivation.free_energy, dict(fixed))):
+            derivation = derivation.with_limits
         self.derivation, self.spec, self.fixed = derivation, derivation.spec, dict(fixed)
-        self.vanishes, self.reduced = vanishes, reduced
+        self.reduced = reduced
         self.parameters = [name for name, p in self.spec.parameters.items() if p.symbol not in fixed]
         self.sign = 1 if self.spec.equilibrium == "lowest" else -1
         self.free_energy = substitute(derivation.free_energy, self.fixed)
@@ -48,14 +47,16 @@ class Problem:
             )
 
     def is_zero(self, expr: Expr) -> bool:
-        """For all values of its symbols."""
-        if (expr := tidy(expr)) == 0 or not self.vanishes or is_algebraic(expr) or expr.has(Step, Kinked):
+        """For all values of its symbols. One numerical value can refute that, but only a proof shows it."""
+        if (expr := tidy(expr)) == 0 or is_algebraic(expr) or is_undefined(expr):
             return bool(expr == 0)
-        if any(max(abs(number.p), number.q) > 2**40 for number in expr.atoms(sp.Rational)):
-            return False  # a tiny constant could hide below the test
-        inputs = [variable(name) for name in sorted(symbol.name for symbol in symbols_of(expr))]
-        cost = nesting(nodes := [Lowering()(expr)])  # nested averages are too costly to test
-        return cost < 2 and self.vanishes(Program(inputs, nodes), len(inputs), cost > 0)
+        nodes, inputs = [Lowering()(expr)], [variable(name) for name in sorted(map(str, symbols_of(expr)))]
+        if is_cheap := nesting(nodes) < 2:  # nested averages are slow both to evaluate and to expand
+            point = np.linspace(0.3, 0.8, len(inputs))[:, None]
+            value, error = FLOAT.enclose(Program(inputs, nodes), point, 0 * point)
+            if abs(value) > SAFETY * error:
+                return False
+        return is_identically_zero(expr, in_exponentials=is_cheap)
 
     def is_independent(self, parameter: Expr) -> bool:
         return parameter not in self.fixed and all(
@@ -70,7 +71,16 @@ class Problem:
                 found.append(Condition(f"{v.name} >= {v.low}", v.symbol - v.low, False))
             if v.high is not None:
                 found.append(Condition(f"{v.name} <= {v.high}", v.high - v.symbol, False))
-        return found + [Condition(f"{a} > 0", a, True) for a in _logarithms(self.derivation.free_energy)]
+        implied = [Condition(f"{a} > 0", a, True) for a in _logarithms(self.derivation.free_energy)]
+        for c in self.spec.domain:
+            if c.exponent is None or substitute(c.exponent, self.fixed).is_integer is False:
+                implied.append(Condition(c.text, self.derivation.prepared(c.margin), c.strict))
+        for c in implied:
+            # Where a fixed parameter lies on the edge, the free energy is finite, and so has a limit there.
+            is_known = any(c.margin == other.margin and other.strict >= c.strict for other in found)
+            if not is_known and substitute(c.margin, self.fixed) != 0:
+                found.append(c)
+        return found
 
     @cached_property
     def explicit_conditions(self) -> list[Condition]:
@@ -84,7 +94,10 @@ class Problem:
     def reduction(self) -> Reduction:
         if not self.reduced:
             return unreduced(self.derivation.gradient, self.derivation.order)
-        return reduce(self.free_energy, self.derivation.order, self.explicit_conditions, self.sign)
+        # A root's bound is no reason to keep its variable as an unknown, as a declared bound is.
+        roots = {c.text for c in self.spec.domain}
+        margins = [c for c in self.explicit_conditions if c.text not in roots]
+        return reduce(self.free_energy, self.derivation.order, margins, self.sign)
 
     @cached_property
     def open_conditions(self) -> list[Condition]:
@@ -143,7 +156,7 @@ class Problem:
 
 def _logarithms(expr: Expr) -> Sequence[Expr]:
     def visit(part: Expr) -> Iterator[Expr]:
-        if not isinstance(part, Mean) and part.has(sp.log):
+        if not isinstance(part, Mean | Removable) and part.has(sp.log):
             if isinstance(part, sp.log) and symbols_of(part):
                 yield part.args[0].as_content_primitive()[1] / _constant_factor(part.args[0])
             for argument in part.args:

@@ -11,6 +11,7 @@ from sympy import Expr
 from ..calculus.averages import partial, substitute, symbols_of
 from ..calculus.functions import Total
 from ..calculus.rational import tidy
+from ..calculus.removable import regularise
 from ..calculus.stable import stabilise
 from ..language.spec import Spec
 
@@ -20,14 +21,25 @@ LARGEST_CONJUGATE_GROUP = 4
 class Derivation:
     """All expressions are stabilised; `stable.plain` turns them back for display."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, at_zero: bool = False) -> None:
+        """With `at_zero`, the free energy has its limit also where it is 0/0 because a parameter is zero."""
         self.spec = spec
         self.order = [variable.symbol for variable in spec.order.values()]
         variables = [*spec.parameters.values(), *spec.order.values()]
         self.nonnegative = {v.symbol for v in variables if v.low is not None and v.low.is_nonnegative}
-        self.free_energy = self.prepared(spec.free_energy)
+        nonzero = [sign * c.margin for c in spec.conditions if c.strict for sign in (1, -1)]
+        nonzero += [] if at_zero else [p.symbol for p in spec.parameters.values()]
+        self.free_energy = self.prepared(spec.free_energy, frozenset(nonzero))
 
-    def prepared(self, expr: Expr) -> Expr:
+    @cached_property
+    def with_limits(self) -> Derivation:
+        return Derivation(self.spec, at_zero=True)
+
+    def prepared(self, expr: Expr, nonzero: frozenset[Expr] = frozenset()) -> Expr:
+        """With a regular form beside each removable singularity, other than at a zero of one of `nonzero`."""
+        return stabilise(regularise(self.with_split_roots(expr), nonzero))
+
+    def with_split_roots(self, expr: Expr) -> Expr:
         """Roots of products are split where the bounds allow, so that their derivatives cancel."""
 
         def split(root: Expr) -> Expr:
@@ -37,7 +49,7 @@ class Derivation:
             return sp.Mul(*powers, sp.Mul(*rest) ** root.exp)
 
         roots = {p: split(p) for p in expr.atoms(sp.Pow) if not p.exp.is_Integer and not p.base.is_Add}
-        return stabilise(expr.xreplace(roots))
+        return expr.xreplace(roots)
 
     @cached_property
     def gradient(self) -> list[Expr]:

@@ -91,3 +91,18 @@ def test_a_model_and_a_result_of_format_one_keep_their_meaning(answer):
     for old, new in zip(stored["points"], found["points"], strict=True):
         assert set(old) <= set(new) and not wrong(new["values"], old["values"], 20)
         assert all(old[key] == new[key] for key in ("kind", "status", "digits"))
+
+
+def test_every_solution_has_its_hessian(answer, run, tmp_path):
+    (path := tmp_path / "wells.toml").write_text(
+        'free_energy = "(x**2 - 1)**2 + y**2"\n[order]\nx = 1\ny = 1\n[limits.far]\nfree_energy = 5'
+    )
+    points = answer("solve --all --hessian", path)["points"]
+    found = {
+        p["values"]["x"][:2]: list(map(float, p["hessian"]["eigenvalues"]))
+        for p in points
+        if "limit" not in p
+    }
+    assert found == {"1.": [2, 8], "-1": [2, 8], "0": [-4, 2]}
+    assert ["reason" in p["hessian"] for p in points] == ["limit" in p for p in points] and len(points) == 4
+    assert "eigenvalue 2" in run("solve --all --hessian", path)[1]

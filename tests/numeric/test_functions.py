@@ -23,7 +23,9 @@ from saddlekit.symbolic.printing.latex import to_latex
 from saddlekit.symbolic.printing.text import to_text
 from support.programs import ARITHMETICS, SPEC, enclosure
 
-each_function = pytest.mark.parametrize("record", FUNCTIONS.values(), ids=FUNCTIONS)
+# Those of more arguments serve removable singularities, and are tested with them.
+SIMPLE = {name: record for name, record in FUNCTIONS.items() if record.arity <= 2}
+each_function = pytest.mark.parametrize("record", SIMPLE.values(), ids=SIMPLE)
 A, SECOND = graph.variable("a"), Fraction(1, 4)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 
 from saddlekit.cli.options import Commands, Parser, add_command, assignments, given, single_range
-from saddlekit.errors import InputError
 from saddlekit.results.base import Result
 
 
@@ -38,8 +37,6 @@ def _models(args: argparse.Namespace) -> Result:
 
 
 def _solve(args: argparse.Namespace) -> Result:
-    if args.hessian and args.all:
-        raise InputError("--hessian is for the equilibrium; in Python, each solution has .hessian()")
     options = given(args, "digits", "all", "arithmetic")
     found = args.load(args.model).solve(assignments(args), **options)
     return found.hessian() if args.hessian and found.answered else found

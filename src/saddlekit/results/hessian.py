@@ -1,8 +1,8 @@
-"""A solution with the eigenvalues of its Hessian."""
+"""Solutions with the eigenvalues of their Hessians."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from typing import Any
@@ -14,7 +14,7 @@ from saddlekit.compiled import Extra
 from saddlekit.errors import NoAnswer
 from saddlekit.results.base import Result
 from saddlekit.results.digits import decimal
-from saddlekit.results.table import Table
+from saddlekit.results.table import Numeral, Table
 from saddlekit.symbolic.calculus.averages import partial
 from saddlekit.symbolic.reduction.stationarity import Derivation
 
@@ -28,20 +28,66 @@ class Hessian(Result):
         positive, negative = sum(v > 0 for v in eigenvalues), sum(v < 0 for v in eigenvalues)
         self.signature = (positive, negative, len(eigenvalues) - positive - negative)
 
+    def shown(self) -> list[Numeral]:
+        return [decimal(value, self.digits) for value in self.eigenvalues]
+
+    def record(self) -> dict[str, object]:
+        return {"eigenvalues": self.shown(), **dict(zip(SIGNS, self.signature, strict=True))}
+
     def table(self) -> Table:
         table = self.point.table()
-        rows = [[f"eigenvalue {i}", decimal(v, self.digits)] for i, v in enumerate(self.eigenvalues, 1)]
+        rows = [[f"eigenvalue {i}", value, None] for i, value in enumerate(self.shown(), 1)]
         counts = ", ".join(f"{count} {sign}" for count, sign in zip(self.signature, SIGNS, strict=True))
-        return replace(
-            table,
-            rows=[*table.rows, *([*row, None] for row in rows)],
-            notes=[*table.notes, f"Hessian: {counts}"],
-        )
+        return replace(table, rows=[*table.rows, *rows], notes=[*table.notes, f"Hessian: {counts}"])
 
     def to_dict(self) -> dict[str, Any]:
-        eigenvalues = [decimal(value, self.digits) for value in self.eigenvalues]
-        hessian = {"eigenvalues": eigenvalues, **dict(zip(SIGNS, self.signature, strict=True))}
-        return {"points": [record | {"hessian": hessian} for record in self.point.to_dict()["points"]]}
+        whole = self.point.to_dict()
+        return whole | {"points": [record | {"hessian": self.record()} for record in whole["points"]]}
+
+
+class Hessians(Result, Sequence[Hessian | None]):
+    """An entry for each of several solutions. It is None where there is none, and `reasons` says why."""
+
+    def __init__(self, points: Result, found: Sequence[Hessian | str]) -> None:
+        self.points = points
+        self._found = [entry if isinstance(entry, Hessian) else None for entry in found]
+        self.reasons = {i: entry for i, entry in enumerate(found) if isinstance(entry, str)}
+
+    def __len__(self) -> int:
+        return len(self._found)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._found[index]
+
+    @property
+    def answered(self) -> bool:
+        return self.points.answered
+
+    def _beside(self, table: Table) -> Table:
+        size = max((len(entry.eigenvalues) for entry in self if entry), default=0)
+        names = [*SIGNS, *(f"eigenvalue {i + 1}" for i in range(size))]
+        rows = [
+            [*row, *([*map(Numeral, entry.signature), *entry.shown()] if entry else [None] * len(names))]
+            for row, entry in zip(table.rows, self, strict=True)
+        ]
+        notes = [f"no Hessian in row {i + 1}: {reason}" for i, reason in self.reasons.items()]
+        columns = [*table.columns, *(name + "_" * (name in table.columns) for name in names)]
+        return Table(columns, rows, table.title, [*table.notes, *notes])
+
+    def table(self) -> Table:
+        return self._beside(self.points.table())
+
+    def data(self) -> Table:
+        return self._beside(self.points.data())
+
+    def _excerpt(self) -> Table:
+        return self.table().ends()
+
+    def to_dict(self) -> dict[str, Any]:
+        whole = self.points.to_dict()
+        for i, (record, entry) in enumerate(zip(whole["points"], self, strict=True)):
+            record["hessian"] = entry.record() if entry else {"reason": self.reasons[i]}
+        return whole
 
 
 def eigenvalues(

@@ -6,6 +6,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import mpmath
@@ -78,13 +79,21 @@ class Point(Result):
 
     _ipython_key_completions_ = keys
 
-    def hessian(self, digits: int | None = None) -> Hessian:
-        """The eigenvalues of the free energy's second derivatives in the order parameters."""
+    def hessian(self, digits: int | None = None, *, solved: dict | None = None) -> Hessian:
+        """The eigenvalues of the free energy's second derivatives in the order parameters.
+
+        The model is solved again for them. Points that are given one dict as `solved` share that work.
+        """
+        shared = {} if solved is None else solved
         if not self.answered or self.limit or self.kind:
             raise NoAnswer("a Hessian needs a stationary point from solve or sweep")
 
         def again(digits: int, extra: Extra) -> Point:
-            found = [p for p in self.model.solutions(self.given, digits, extra) if p.answered and not p.limit]
+            if (key := (digits, *self.given.items())) not in shared:
+                shared[key] = list(self.model.solutions(self.given, digits, extra))
+            is_same = partial(mpmath.almosteq, rel_eps=10.0 ** -min(self.digits - 1, 8), abs_eps=0)
+            found = [p for p in shared[key] if p.answered and not p.limit]
+            found = [p for p in found if all(is_same(p[x], self[x]) for x in self.model.spec.order)]
             if not found:
                 raise NoAnswer("the solution was not reached at the precision that the Hessian needs")
             return min(found, key=lambda p: sum(abs(p[x] - self[x]) for x in self.model.spec.order))

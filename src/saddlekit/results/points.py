@@ -10,10 +10,11 @@ from typing import Any, SupportsIndex, overload
 import numpy as np
 
 from saddlekit.compiled import Extra
-from saddlekit.errors import known_name
+from saddlekit.errors import NoAnswer, known_name
 from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
 from saddlekit.results.base import Result
+from saddlekit.results.hessian import Hessian, Hessians
 from saddlekit.results.point import Point, Solvable, point_table
 from saddlekit.results.table import Table
 from saddlekit.symbolic.language.setting import Over, Value, Values
@@ -70,6 +71,17 @@ class Points(Result, Sequence[Point]):
     @property
     def answered(self) -> bool:
         return any(point.answered for point in self)
+
+    def hessian(self, digits: int | None = None) -> Hessians:
+        """That of each point: see `Point.hessian`."""
+        found: list[Hessian | str] = []
+        solved: dict = {}
+        for point in self:
+            try:
+                found.append(point.hessian(digits, solved=solved))
+            except NoAnswer as error:
+                found.append(str(error))
+        return Hessians(self, found)
 
     def to_dict(self) -> dict[str, Any]:
         return {"points": [point.record() for point in self]}

@@ -33,7 +33,7 @@ Over: TypeAlias = str | Collection[Value]  # a grid: its values, or text like "0
 
 @dataclass(frozen=True)
 class Setting:
-    """`fixed` goes into the equations: a zero, a bound, an exponent, an irrational, or a tie to others."""
+    """`fixed` goes into the equations: a zero, a bound, a pole, an exponent, an irrational or a tie."""
 
     fixed: tuple[tuple[Expr, Expr], ...]
     numbers: dict[str, Fraction]
@@ -112,6 +112,7 @@ def setting(spec: Spec, given: Values, free: Collection[str] = ()) -> Setting:
     for symbol in map(sp.Symbol, dependent):
         known[symbol] = _evaluated(known[symbol], known)
     fixed: dict[Expr, Expr] = {}
+    singular = {s for part in spec.singular if part.xreplace(known) == 0 for s in symbols_of(part)}
     for name in (*(k for k in written if k not in dependent), *dependent):
         parameter = spec.parameters[name]
         value, tie = known[parameter.symbol], written[name]
@@ -122,6 +123,7 @@ def setting(spec: Spec, given: Values, free: Collection[str] = ()) -> Setting:
         elif (
             check_bounds(spec, name, value, known)
             or value == 0
+            or parameter.symbol in singular
             or not value.is_Rational
             or (parameter.symbol in spec.exponents and value.q <= 2 and abs(value.p) <= 100)
         ):

@@ -11,6 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr
 
+from ..calculus.averages import symbols_of
 from ..calculus.domain import Span, is_divisor, lost, margins_of, sign_of, span_of
 from .expressions import Relation, Scope, Source
 
@@ -135,6 +136,12 @@ class Spec:
                     text = f"{margin} >{'=' * (not strict)} 0, which a real free energy needs"
                     found.append(Condition(text, margin, strict, exponent))
         return tuple(dict.fromkeys(found))
+
+    @cached_property
+    def singular(self) -> set[Expr]:
+        """Sums of parameters at whose zeros the free energy is at best a limit, as 1 − p in its logarithm."""
+        bases = (f.as_base_exp()[0] for part in self.restricted for f in sp.Mul.make_args(part.args[0]))
+        return {b for b in bases if b.is_Add and all(s.name in self.parameters for s in symbols_of(b))}
 
     @cached_property
     def exponents(self) -> set[Expr]:

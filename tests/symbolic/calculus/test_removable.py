@@ -91,7 +91,7 @@ def test_emitted_code_has_the_limit():
     ],
 )
 def test_the_limit_in_a_parameter(term, a, limit):
-    model = sk.Model.parse(toy(f"(x - 1 - {term})**2", "a = { value = 0.5, min = 0, max = 1 }"))
+    model = sk.Model.parse(toy(f"(x - 1 - {term})**2"))
     assert agrees(model.solve(a=a)["x"], 1 + limit, 12)
 
 

@@ -5,11 +5,17 @@ With L = ln t, the law c + A·t^p·L^k makes ln|dy/dL| linear in L and ln|L|, up
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import mpmath
+import numpy as np
+
+from .arithmetic.base import Array
+from .roots.refinement import Root
+from .system import Program
 
 LARGEST_DENOMINATOR = 24  # of an exponent that counts as simple
 
@@ -63,6 +69,24 @@ def leading_law(rungs: Sequence[Rung], digits: int) -> Law | None:
         return None
     is_odd = isinstance(log_power, Fraction) and log_power.denominator == 1 and log_power % 2
     return law._replace(constant=constant, amplitude=-amplitude if is_odd else amplitude)
+
+
+def balance(program: Program, root: Root) -> Array:
+    """log₁₀ of each ratio at a solution, or NaN where rounding hides it."""
+    middle, radius = map(root.arithmetic.log2, root.arithmetic.enclose(program, root.x, root.box[:, None]))
+    return np.where(middle > radius + 8, middle, np.nan)[:, 0] * math.log10(2)
+
+
+def overtaken_at(depths: Sequence[int], ratios: Array) -> float:
+    """The depth at which the last term that is catching up overtakes the one that dominates it, or 0.
+
+    `ratios` has a row for each of three depths. Between crossovers each is a power of t, and a law is the
+    limit's only if none is heading for one.
+    """
+    with np.errstate(all="ignore"):
+        before, gain = -np.diff(abs(ratios), axis=0) / np.diff(depths)[:, None]
+        is_power = (abs(gain - before) < 1e-3 * gain) & (gain > 1 / LARGEST_DENOMINATOR)
+        return (depths[-1] + abs(ratios[-1]) / gain)[is_power].max(initial=0)
 
 
 def _fit(rungs: Sequence[Rung], known: dict[int, Any]) -> dict[int, Any]:

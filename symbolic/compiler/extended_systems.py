@@ -15,10 +15,13 @@ from ..language.reader import read
 from ..reduction.faces import Stratified
 from ..reduction.stationarity import Derivation
 from . import graph
+from .codegen import Program
 from .face_systems import FaceSystems, Pairs
 from .graph import ZERO
 from .state import State
 from .system import System
+
+SCALE_FREE = ("log", "sqrt", "power")
 
 
 class Landscape(FaceSystems):
@@ -29,6 +32,13 @@ class Landscape(FaceSystems):
         fixed = tuple(self.problem.fixed.items())
         options = self.moving, self.extra, self.is_surveyed
         return _rebuilt, (spec.text, spec.origin, fixed, *options)
+
+    def balances(self, face: int) -> Program:
+        """The ratio of the terms of each sum, and the argument of each function that has a scale."""
+        system = self.systems[face]
+        ratios = [node.args[0] / node.args[1] for node in system.nodes if node.op in ("add", "sub")]
+        calls = (node for node in system.nodes if node.op == "call" and hasattr(node.data, "name"))
+        return system.program(ratios + [x for c in calls if c.data.name not in SCALE_FREE for x in c.args])
 
     def equations(self, *faces: int) -> Equations:
         return Equations(self, self.states[faces[0]], *(State(self.states[k].face, OTHER) for k in faces[1:]))

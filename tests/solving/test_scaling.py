@@ -79,3 +79,20 @@ def test_where_no_law_fits_it_says_so(shape):
 def test_a_side_with_no_solution_has_no_law():
     with pytest.raises(sk.NoAnswer):
         built_in("linear_regression").scaling("alpha", "1+", sigma=0)
+
+
+def test_a_small_coefficient_does_not_hide_the_limit():
+    model = sk.Model.parse(toy("-a*x**2/2 + 1e-52*x**4/4 + x**6/6"))
+    assert follows(model.scaling("a", "0+")["x"], 0, "1e26", HALF)
+
+
+def test_a_term_that_is_catching_up_is_waited_for():
+    # The two highest terms change places at x² = 1e-8, where a = 1e-80.
+    law = sk.Model.parse(toy("-a*x**2/2 + 1e-8*x**20/20 + x**22/22")).scaling("a", "0+")["x"]
+    assert follows(law, 0, mpmath.mpf(10) ** (mpmath.mpf(8) / 18), Fraction(1, 18))
+
+
+@pytest.mark.parametrize("term", ["0", "gauss(log(cosh(x**2 - 1 + z)), z)"])
+def test_a_jump_close_to_the_point_is_not_stepped_over(term):
+    model = sk.Model.parse(toy(f"(x**2 - 1)**2 + (1e-5 - a)*x + {term}"))
+    assert model.scaling("a", "0+")["x"].constant < -0.9

@@ -9,6 +9,7 @@ from functools import cache
 
 import mpmath
 import numpy as np
+import sympy as sp
 
 from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.arithmetic.place import Place
@@ -16,7 +17,8 @@ from saddlekit.numeric.continuation.limits import descend
 from saddlekit.numeric.equilibrium.answers import solve_at
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
 from saddlekit.numeric.equilibrium.solution import DEFAULT_DIGITS, Request, Solution
-from saddlekit.numeric.scaling import Law, Rung, leading_law
+from saddlekit.numeric.roots.refinement import Root
+from saddlekit.numeric.scaling import Law, Rung, balance, leading_law, overtaken_at
 from saddlekit.numeric.system import GAP, STEP
 from saddlekit.progress import track
 from saddlekit.questions.ranges import check_range
@@ -30,6 +32,7 @@ MOST_DIGITS = 100
 # A ladder is its depth, in units of the digits asked for, and its rungs. Long ones remove logarithms.
 LADDERS = ((1, 4), (2, 4), (4, 4), (4, 14), (16, 4), (16, 24))
 LADDERS_WITH_AVERAGES = LADDERS[:2]
+DEEPEST, DEEPEST_WITH_AVERAGES = 2000, 100  # −log₁₀ t of the last crossover that a ladder can pass
 
 
 def approach_of(model: Solvable, name: str, point: Value, side: str | None) -> Approach:
@@ -43,6 +46,14 @@ def approach_of(model: Solvable, name: str, point: Value, side: str | None) -> A
     if side not in ("+", "-"):
         raise InputError(f"say from which side: {name}={point}- from below, or {name}={point}+ from above")
     return Approach(name, value, 1 if side == "+" else -1)
+
+
+def _literals(model: Solvable) -> dict[str, Fraction]:
+    """The numbers that are written into the free energy, which set scales as parameters do."""
+    parts = (
+        part for part in sp.preorder_traversal(model.spec.free_energy) if getattr(part, "is_comparable", 0)
+    )
+    return {str(x): Fraction(str(x if x.is_Rational else x.evalf(2))) for x in parts if x.is_finite}
 
 
 def scaling(model: Solvable, approach: Approach, values: Values, request: Request) -> Laws:
@@ -60,68 +71,80 @@ def scaling(model: Solvable, approach: Approach, values: Values, request: Reques
     landscape, constants = model.landscape(chosen.fixed, (name,), extra), Place(chosen.numbers)
     solved: dict[int, Solution] = {}
 
-    @cache
-    def solution(depth: int, more_digits: int = 0) -> Solution:
+    def solution(depth: int, more_digits: int = 0, searches: bool = False) -> Solution:
+        """With averages a search is blind close to a singular point, so the last rung is followed too."""
         place = constants.moved({name: approach.value(depth)})
         wanted = replace(request, digits=digits + 12 + more_digits)
-        above = [d for d in solved if d < depth]
-        if (
-            model.has_averages
-            and approach.point is not None
-            and above
-            and (known := solved[max(above)].unknowns)
-        ):
-            # A search at each rung would be slow, and below the first there is no other state to pass to.
+        above = max((d for d in solved if d < depth), default=0)
+        known = (
+            solved[above].unknowns if above and model.has_averages and approach.point is not None else None
+        )
+        starts = []
+        if searches or not known:
+            solved[depth] = solve_at(landscape, place, wanted).careful[0][0]
+            starts = [*filter(None, [solved[depth].unknowns])]
+        if known:
             face, y = known
             step = {name: approach.value(2 * depth + 20), STEP + name: Fraction(approach.side)}
-            path = constants.moved({**step, GAP: Fraction(1, 10 ** max(above))})
-            curve = (
-                descend(landscape.homotopy(face), path, y, Fraction(1, 10**depth), request.arithmetic)
-                if len(y)
-                else None
-            )
-            start = curve.x[-1][: len(y)] if curve else np.empty(0)
-            solved[depth] = settle(landscape, place, [(face, start)], False, wanted)[0]
-        else:
-            solved[depth] = solve_at(landscape, place, wanted).careful[0][0]
+            path, gap = constants.moved({**step, GAP: Fraction(1, 10**above)}), Fraction(1, 10**depth)
+            if len(y):
+                y = descend(landscape.homotopy(face), path, y, gap, request.arithmetic).x[-1][: len(y)]
+            solved[depth] = settle(landscape, place, [(face, y), *starts], False, wanted)[0]
         return solved[depth]
 
-    def rung(quantity: str, depth: int, more_digits: int = 0) -> Rung | None:
-        found = solution(depth, more_digits).values
+    def next_crossover(*depths: int) -> float:
+        ratios = []
+        for depth in depths:
+            if not (found := solved[depth].unknowns):
+                return 0
+            place = constants.moved({name: approach.value(depth)})
+            root = Root(landscape.systems[found[0]], place, found[1], request.arithmetic, request.goal)
+            if not root.locate(request.bits + 2 * place.height):
+                return 0
+            ratios.append(balance(landscape.balances(found[0]), root))
+        faces = {found[0] for depth in depths if (found := solved[depth].unknowns)}
+        return overtaken_at(depths, np.array(ratios)) if len(faces) == 1 else depths[-1]
+
+    def rung(quantity: str, depth: int) -> Rung | None:
+        found = solved[depth].values
         if quantity not in found or SLOPE + quantity not in found or mpmath.isinf(found[quantity]):
             return None
         return Rung(-depth * mpmath.ln10, found[quantity], found[SLOPE + quantity] * approach.stretch(depth))
 
-    # The ladder starts below any crossover that a small parameter, or a long decimal, could cause.
+    # The ladder starts below any crossover that a small number, or a long decimal, is likely to cause.
     scale = constants.moved({name: approach.value(0) - approach.side} if approach.point is not None else {})
-    crossover = (
-        math.ceil(min(scale.height, 40 + 4 * scale.span) * 0.3)
-        if model.has_averages
-        else math.ceil(0.9 * scale.height)
-    )
+    scale = scale.moved(_literals(model))
+    bits = min(scale.height, 40 + 4 * scale.span) if model.has_averages else 3 * scale.height
+    crossover, deepest = math.ceil(0.3 * bits), DEEPEST_WITH_AVERAGES if model.has_averages else DEEPEST
     top = crossover + 3 + (0 if model.has_averages else digits)
     check_range(model, chosen, name, approach.value(top))
     if (first := solution(top)).status != "ok":
         raise NoAnswer(f"as {approach}, no solution was reached at t = 1e-{top}: {first.reason}")
     laws: dict[str, Law | None] = dict.fromkeys(quantities)
-    for units, count in LADDERS_WITH_AVERAGES if model.has_averages else LADDERS:
+    plan = list(LADDERS_WITH_AVERAGES if model.has_averages else LADDERS)
+    while plan:
+        units, count = plan[0]
         start = units * (digits + 3) + crossover
         count += (count > 4) * (digits - DEFAULT_DIGITS) // 3
         depths = [start + j * max(2, start // (8 if count == 4 else 6)) for j in range(count)]
         more = 3 * count * (count > 4)  # extrapolation in 1/L is ill-conditioned
         with mpmath.workdps(2 * (digits + more) + 40):
             for depth in track(depths, "scaling"):
-                solution(depth, more)
-            ladders = {
-                k: [rung(k, depth, more) for depth in depths] for k, law in laws.items() if law is None
-            }
+                solution(depth, more, searches=depth == start)
+            if change := next_crossover(*depths[-3:]):
+                if change > deepest:
+                    raise NoAnswer(f"as {approach}, the laws change near t = 1e-{change:.0f}, out of reach")
+                crossover, laws = math.ceil(change), dict.fromkeys(quantities)
+                continue
+            ladders = {k: [rung(k, depth) for depth in depths] for k, law in laws.items() if law is None}
             usable = {k: [r for r in rungs if r] for k, rungs in ladders.items() if all(rungs)}
             laws |= {k: leading_law(rungs, digits) for k, rungs in usable.items()}
-        if all(laws[k] for k in usable):
-            break
+        plan = [] if all(laws[k] for k in usable) else plan[1:]
+
+    plotted = cache(solution)
 
     def curve(quantity: str, depth: int) -> mpmath.mpf | None:
-        return solution(depth, 8 * depth).values.get(quantity)
+        return plotted(depth, 8 * depth).values.get(quantity)
 
     # A gapped quantity has no power law, but it has a limit.
     last = [solved[depth].values for depth in sorted(solved)[-2:]]

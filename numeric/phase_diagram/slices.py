@@ -16,8 +16,8 @@ from ..equilibrium.solution import Request, Solution
 from ..parallel import Workers, parallel_map
 from ..transitions import detection as events
 from ..transitions.bifurcation_diagram import BifurcationDiagram
-from ..transitions.cusp import Cusp
 from ..transitions.refinement import resolved
+from ..transitions.touch import Touch
 from .lines import Trace
 from .plane import Line, Plane, Seed
 
@@ -86,7 +86,7 @@ def _slice(plane: Plane, cut: Cut) -> list[Seed]:
     )
     seeds = []
     for event in events.transitions(diagram) + events.level_crossings(diagram, plane.levels):
-        places = [event.where] if event.is_located and not isinstance(event.kind, Cusp) else []
+        places = [event.where] if event.is_located and not isinstance(event.kind, Touch) else []
         if event.gap and event.state == EQUILIBRIUM:
             found = resolved(diagram, event, Request(8))
             places = [s.values[landscape.moving[0]] for _, s in found if s.status == "ok"]

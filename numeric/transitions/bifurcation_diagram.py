@@ -21,7 +21,8 @@ from ..equilibrium.stability import are_stable
 from ..roots.newton import NewtonStep, newton
 from .family import Family, Level
 
-NEAREST_BOUND = 1e-4  # as a share of the range: how near a parameter comes to a bound of its own
+NEAREST_BOUND = 1e-4  # how near float64 goes to a bound of the parameter, as a share of the range or of 1
+WIDE = 100  # a range past this size has structure of order one that even steps would miss
 
 
 @dataclass
@@ -78,8 +79,15 @@ class BifurcationDiagram:
         self.landscape, self.place, self.span, self.bounds = landscape, place, span, bounds
         self.width = span[1] - span[0]
         systems = [landscape.outline(face, *levels) for face in range(len(landscape.systems))]
-        anchors = _anchors(*span, *bounds, effort(max((s.cost for s in systems), default=0)).anchors)
-        self.axis = Axis.over(anchors[0], anchors[-1])
+        count = effort(max((system.cost for system in systems), default=0)).anchors
+        smallest = min((abs(float(value)) for value in place.numbers.values() if value), default=1)
+        inset = NEAREST_BOUND * min(self.width, 1, max(100 * smallest, 1e-12))
+        self.anchors = anchors = _anchors(*span, *bounds, count, inset)
+        # The range with its margins, or down to the bounds themselves.
+        low, high = (bounds[i] if bounds[i] == span[i] else float(anchors[i]) for i in (0, -1))
+        self.limits, self.axis = (low, high), Axis.over(anchors[0], anchors[-1])
+        if anchors[0] <= 0 and self.width > WIDE * max(1, -anchors[-1]):
+            self.axis = Axis(-np.inf, 1, 1)
         reach = place.reach(FLOAT) + 2.5 * min(abs(np.log(abs(anchors[[0, -1]]))).max(), 60)
         self.branches: list[Branch] = []
         with FLOAT.active():
@@ -93,6 +101,10 @@ class BifurcationDiagram:
             self.scale = np.median(sizes[sizes < 1e200])
             self.table = self.heights(self.values)
             self.rank()
+
+    def width_at(self, where: float) -> float:
+        """What counts as the size of the range at a point, which is less near zero in a wide one."""
+        return min(self.width, 10 * max(abs(where), 1))
 
     def ceiling(self, height: Array, slack: float = 1) -> Array:
         """Free energies up to this one tie with `height` in float64."""
@@ -137,21 +149,29 @@ class BifurcationDiagram:
             branch.state = states(is_best & branch.is_admissible, stable & branch.is_admissible)
 
 
-def _anchors(low: float, high: float, least: float, most: float, count: int) -> Array:
-    """Even steps, and geometric ones too where the range spans many scales or starts at a bound."""
-    width, on_bound = high - low, low <= least
-    below = min(1.37e-3 * width, 0.1 * abs(low) or np.inf, (low - least) / 2) or -NEAREST_BOUND * width
-    above = min(1.37e-3 * width, 0.1 * abs(high) or np.inf, (most - high) / 2) or -NEAREST_BOUND * width
-    low, high = low - below, high + above
+def _anchors(low: float, high: float, least: float, most: float, count: int, inset: float) -> Array:
+    """Even steps, and geometric ones too towards a bound, and towards zero over many scales."""
+    width = high - low
+    margins = (min(1.37e-3 * width, 0.1 * abs(end) or 0.1) for end in (low, high))
+    below, above = (min(m, room / 2) for m, room in zip(margins, (low - least, most - high), strict=True))
+    first, last = (
+        low - (below or -max(inset, 1e-9 * abs(low))),
+        high + (above or -max(inset, 1e-9 * abs(high))),
+    )
     shares = np.linspace(0, 1, count)
     shares[1:-1] += 0.0173 / count
-    anchors = low + (high - low) * shares
-    if on_bound:
-        return np.union1d(anchors, low + width * np.array([1e-3, 1.1e-2]))
-    if low > 0 and anchors[1] > 5 * low:
-        more = min(int(np.log(anchors[1] / low) / 1.5), 40)
-        return np.union1d(anchors, np.geomspace(low, anchors[1], more + 2)[1:-1])
-    return anchors
+    anchors, step = first + (last - first) * shares, width / count
+    for origin, side, gap in ((low, 1, not below and first - low), (high, -1, not above and high - last)):
+        anchors = np.append(anchors, origin + side * _ladder(gap, step, 10))
+    nearest = max(first, -last, 0) or (width > WIDE) * 0.618
+    if below and above:
+        anchors = np.append(anchors, np.outer([1, -1], _ladder(nearest, step, 4.5)))
+    return np.unique(anchors[(anchors >= first) & (anchors <= last)])
+
+
+def _ladder(start: float, end: float, ratio: float) -> Array:
+    count = min(int(np.log(end / start) / np.log(ratio)), 40) if 0 < start < end else 0
+    return np.geomspace(start, end, count + 2)[:-1] * 1.0173 if count else np.empty(0)
 
 
 def _sheets(branch: Branch, label: int) -> Iterator[Sheet]:

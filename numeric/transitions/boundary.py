@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT
+from ..arithmetic.base import FLOAT, Array
 from ..continuation.branches import Branch
 from ..roots.evaluation import bounds
 from ..system import GAP, System
@@ -27,9 +27,10 @@ class Boundary(Kind):
 @dataclass(frozen=True)
 class Exit(Boundary):
     margin: int  # that vanishes
+    is_regular = True
 
-    def equations(self, state: Equations) -> System:
-        return state.extended(state.residuals, state.margins[[self.margin]], regular=True)
+    def test(self, state: Equations) -> Array:
+        return state.margins[[self.margin]]
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def branch_ends(diagram: BifurcationDiagram) -> list[Event]:
     def goes_on(end: Event, other: Event) -> bool:
         """A branch that only touches a bound, as q does where a field changes sign, ends from both sides."""
         opposite = (end.y[-1] - end.where) * (other.y[-1] - other.where) < 0
-        near = abs(end.where - other.where) < 1e-5 * diagram.width and is_near(end.order, other.order, 1e-2)
+        near = abs(end.where - other.where) < 1e-5 * diagram.width_at(end.where) and is_near(
+            end.order, other.order, 1e-2
+        )
         return end.kind == other.kind and opposite and near
 
     return [end for end in ends if not any(goes_on(end, other) for other in ends)]

@@ -17,6 +17,7 @@ from . import fold
 from .bifurcation_diagram import BifurcationDiagram
 from .event import Event, Kind, between
 from .family import Equations, Family
+from .touch import Touch, dips
 
 
 class BranchPoint(Kind):
@@ -27,8 +28,8 @@ class BranchPoint(Kind):
 class Pitchfork(BranchPoint):
     block: int  # of the Jacobian across the face, whose determinant vanishes
 
-    def equations(self, state: Equations) -> System:
-        return state.extended(state.residuals, state.probes[[self.block]])
+    def test(self, state: Equations) -> Array:
+        return state.probes[[self.block]]
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class Crossing(BranchPoint):
 def on_branch(branch: Branch) -> Iterator[Event]:
     system = branch.system
     for i, row in enumerate(system.probe_rows):
+        yield from dips(Touch(branch.face, Pitchfork(branch.face, i)), branch, row)
         for a, b in branch.zeros(row):
             yield between(Pitchfork(branch.face, i), branch, a, b, branch.reported[row])
     for i, row in enumerate(row for name, row in system.row.items() if name.startswith("minors:")):
@@ -86,9 +88,9 @@ def on_branch(branch: Branch) -> Iterator[Event]:
                 yield between(DoublePitchfork(branch.face, i), branch, a, b, branch.reported[row])
 
 
-def crossing_within(branch: Branch, a: int, b: int, test: Array, nullity: int) -> Event:
-    """The pivots are the rows in which the left null vectors are most independent."""
-    null = basis = svd(np.nan_to_num(branch.jacobian[a]))[0][:, -nullity:]
+def crossing(face: int, jacobian: Array, nullity: int) -> tuple[Crossing, Array]:
+    """With its auxiliary unknowns. At the pivots the left null vectors are most independent."""
+    null = basis = svd(np.nan_to_num(jacobian))[0][:, -nullity:]
     pivots: list[int] = []
     for _ in range(nullity):
         pivots.append(int((basis * basis).sum(axis=1).argmax()))
@@ -96,17 +98,17 @@ def crossing_within(branch: Branch, a: int, b: int, test: Array, nullity: int) -
         basis = basis - np.outer(basis @ row, row) / (row @ row)
     pivots.sort()
     auxiliary = np.append(np.delete(null @ inv(null[pivots]), pivots, axis=0), np.zeros(nullity))
-    return between(Crossing(branch.face, tuple(pivots)), branch, a, b, test, auxiliary)
+    return Crossing(face, tuple(pivots)), auxiliary
 
 
 def name_of(diagram: BifurcationDiagram, event: Event) -> str:
     """A metastable state that an unstable branch runs into does not go on: that is a spinodal."""
     one_sided, stable = set(), set()
-    scale = max(
-        np.nan_to_num(abs(b.order)).clip(0, 1 + abs(event.order).max()).max() for b in diagram.branches
-    )
+    # In units of how far each order parameter ranges, whatever its origin, but no further than its own size.
+    spread = np.nan_to_num(np.hstack([branch.order for branch in diagram.branches]) - event.order[:, None])
+    scale = abs(spread).clip(0, 1 + abs(event.order).max()).max() or 1
     for branch in diagram.branches:
-        offset = (branch.parameter - event.where) / diagram.width
+        offset = (branch.parameter - event.where) / diagram.width_at(event.where)
         distance, nearest = nearest_segment(
             np.vstack([(branch.order - event.order[:, None]) / scale, offset])
         )

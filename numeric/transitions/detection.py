@@ -17,9 +17,10 @@ from .cusp import Cusp
 from .event import Event, is_near
 from .family import OTHER, Level
 from .first_order import Coexistence, exchanges, hidden_jumps, is_merger
+from .special import RANK
+from .touch import Touch
 
 DETECTORS = (branch_point.on_branch, boundary.on_branch, singularities.on_branch)
-RANK = {"first_order": 0, "continuous": 1, "spinodal": 2, "boundary": 3}  # of the names for one point
 
 
 def transitions(diagram: BifurcationDiagram) -> list[Event]:
@@ -79,17 +80,21 @@ def _distinct(diagram: BifurcationDiagram, events: list[Event]) -> list[Event]:
 
     def repeats(event: Event, other: Event) -> bool:
         apart = abs(event.where - other.where)
+        if type(event.kind) is not type(other.kind) and Touch in (type(event.kind), type(other.kind)):
+            return False  # a dip may turn out to be nothing
         if event.height is not None and other.height is not None:
             same = abs(event.height - other.height) <= 1e-9 * (abs(event.height) + 1e-6)
             alike = (event.name == "first_order") == (other.name == "first_order")
             # Right beside a bifurcation, rounding alone can fold a branch.
             beside = other.name != "spinodal" and abs(event.order - other.order).max() < 1e-6
-            reach = (1e-6 if beside else 1e-10) * (abs(event.where) + 1e-3 * diagram.width)
+            reach = (1e-6 if beside else 1e-10) * (abs(event.where) + 1e-3 * diagram.width_at(event.where))
             return same and alike and apart <= reach
         a, b = (np.sort(abs(np.nan_to_num(e.order))) for e in (event, other))
         # An event that float64 cannot pin down, beside one that it can, is that one's blur.
         reach = 0.02 if other.is_located and other.name == "continuous" == event.name else 2e-3
-        return apart <= reach * diagram.width and bool((abs(a - b) <= reach**0.5 * (a + b + 1)).all())
+        return apart <= reach * diagram.width_at(event.where) and bool(
+            (abs(a - b) <= reach**0.5 * (a + b + 1)).all()
+        )
 
     kept: list[Event] = []
     for event in sorted(events, key=priority):

@@ -22,10 +22,15 @@ class Kind:
 
     face: int
     name: ClassVar[str]
+    is_regular: ClassVar[bool] = False  # whether the branch is, so that derivatives along it have values
+
+    def test(self, state: Equations) -> Array:
+        """The term that changes sign at the point, if one term defines it."""
+        raise NotImplementedError
 
     def equations(self, state: Equations) -> System:
         """Regular at the point, with the parameter as the last unknown. Its probes vanish there too."""
-        raise NotImplementedError
+        return state.extended(state.residuals, self.test(state), regular=self.is_regular)
 
     def unfolded(self, family: Family, event: Event, root: Root) -> Iterator[tuple[Kind, Array]]:
         """Where a probe is not quite zero: the simple points that this one breaks into, with starts."""

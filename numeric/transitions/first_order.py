@@ -76,7 +76,7 @@ def hidden_jumps(diagram: BifurcationDiagram, found: list[Event]) -> Iterator[Ev
     for fork, fold in permutations(best, 2):
         low, high = sorted((fork.where, fold.where))
         is_pair = isinstance(fork.kind, BranchPoint) and isinstance(fold.kind, Fold)
-        if not is_pair or high - low > 1e-5 * diagram.width:
+        if not is_pair or high - low > 1e-5 * diagram.width_at(low):
             continue
         if fork.state != EQUILIBRIUM or abs(fork.order - fold.order).max() > 0.1 * (
             1 + abs(fork.order).max()

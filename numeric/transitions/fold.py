@@ -15,10 +15,13 @@ BLURRED_NODES = 8  # on each side of a fold, where the signature is uncertain
 class Fold(Kind):
     name = "spinodal"
 
+    def test(self, state: Equations) -> Array:
+        return state.determinant(state.slopes(state.residuals)[:, :-1])
+
     def equations(self, state: Equations) -> System:
         jacobian = state.slopes(state.residuals)[:, :-1]
         if len(jacobian) <= LARGEST_DETERMINANT:
-            return state.extended(state.residuals, state.determinant(jacobian))
+            return super().equations(state)
         v = state.terms(*(names := [f"v:{i}" for i in range(len(jacobian))]))
         return state.extended(state.residuals, jacobian @ v, v[None] @ v - state.terms(1), auxiliary=names)
 

@@ -15,12 +15,11 @@ from ..equilibrium.ranking import METASTABLE, STATES
 from ..equilibrium.solution import Request, Solution, finish, not_reached, rounded_solution
 from ..roots.evaluation import linearise
 from ..roots.krawczyk import krawczyk
-from ..roots.refinement import Root
 from ..system import GAP, System
 from .bifurcation_diagram import BifurcationDiagram
 from .boundary import EDGE, Approach, Boundary
-from .cusp import Cusp
 from .event import Event
+from .special import roots_of
 
 
 def resolved(diagram: BifurcationDiagram, event: Event, request: Request) -> Iterator[tuple[str, Solution]]:
@@ -40,9 +39,8 @@ def resolved(diagram: BifurcationDiagram, event: Event, request: Request) -> Ite
 
 def _solved(diagram: BifurcationDiagram, event: Event, request: Request) -> Iterator[tuple[str, Solution]]:
     landscape, place = diagram.landscape, diagram.place
-    near = f"near {landscape.moving[0]} = {event.y[-1]:.3g}"
     if type(event.kind) is Boundary:
-        yield "boundary", not_reached(f"a branch could not be followed beyond a point {near}")
+        yield "boundary", not_reached("a branch could not be followed")
         return
     system = event.kind.system(landscape)
     if isinstance(event.kind, Approach):
@@ -58,18 +56,13 @@ def _solved(diagram: BifurcationDiagram, event: Event, request: Request) -> Iter
     if is_plain and (quick := _in_floats(system, place, event.y)):
         yield event.name, quick
         return
-    root = Root(system, place, event.y, request.arithmetic, request.goal)
-    low, high = event.span
-    if not root.locate(request.bits) or not 2 * low - high <= float(root.y[-1]) <= 2 * high - low:
-        yield event.name, not_reached(f"its equations could not be solved {near}")
-    elif any(root.sign(row) for row in system.probe_rows):
-        yield from _unfolded(diagram, event, root, request)
-    elif not _is_outside(root):
-        yield event.name, finish(root, request, landscape.moving[:1])
-
-
-def _is_outside(root: Root) -> bool:
-    return any(root.sign(row) in (-1, None) for row in root.system.margin_rows)
+    if (roots := roots_of(landscape, place, event, request)) is None:
+        yield (
+            event.name,
+            not_reached(f"the equations of a {event.name.replace('_', ' ')} point could not be solved"),
+        )
+    for kind, root in roots or ():
+        yield event.name if kind == event.kind else kind.name, finish(root, request, landscape.moving[:1])
 
 
 def _in_floats(system: System, place: Place, y: Array) -> Solution | None:
@@ -86,21 +79,3 @@ def _in_floats(system: System, place: Place, y: Array) -> Solution | None:
         return None
     values = [system.absent.get(name, middle[row]) for name, row in system.row.items()]
     return rounded_solution(list(system.row), [*map(float, values)], radius[:count].tolist())
-
-
-def _unfolded(
-    diagram: BifurcationDiagram, event: Event, root: Root, request: Request
-) -> Iterator[tuple[str, Solution]]:
-    """The point is not quite degenerate, so look for the simple ones that it breaks up into."""
-    seen: list[Root] = []
-    for kind, start in event.kind.unfolded(diagram.landscape, event, root):
-        system = kind.system(diagram.landscape)
-        near = Root(system, diagram.place, start, request.arithmetic, request.goal)
-        if not near.locate(request.bits + 4 * diagram.place.height) or near.status != "regular":
-            if isinstance(event.kind, Cusp):
-                yield kind.name, not_reached(f"it lies too near a critical point, at about {event.where:.6g}")
-        elif not _is_outside(near) and not any(
-            near.coincides(other) for other in seen if other.system is system
-        ):
-            seen.append(near)
-            yield kind.name, finish(near, request, diagram.landscape.moving[:1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..continuation.branches import Branch, changes
 from . import branch_point, cusp, fold
-from .event import Event
+from .event import Event, between
 
 
 def on_branch(branch: Branch) -> Iterator[Event]:
@@ -33,4 +33,5 @@ def on_branch(branch: Branch) -> Iterator[Event]:
             yield fold.within(branch, a, b)
         elif branch.admits(a, b) and (count % 2 or is_turn or passes_zero):
             test = branch.tangent[n] if is_turn else nearest.real
-            yield branch_point.crossing_within(branch, a, b, test, max(count, 1))
+            kind, auxiliary = branch_point.crossing(branch.face, branch.jacobian[a], max(count, 1))
+            yield between(kind, branch, a, b, test, auxiliary)

@@ -76,7 +76,8 @@ class Equations:
         return np.array([gap])
 
     def slopes(self, terms: Array) -> Array:
-        return np.array(graph.jacobian(terms.tolist(), [*self.unknowns, self.landscape.moving[0]]))
+        names = [*self.unknowns, self.landscape.moving[0]]
+        return np.array(graph.jacobian(terms.tolist(), names), object).reshape(-1, len(names))
 
     def determinant(self, matrix: Array) -> Array:
         return np.array([graph.determinant(matrix.tolist())])

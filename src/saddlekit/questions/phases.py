@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,14 +14,12 @@ from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.effort import effort
 from saddlekit.numeric.equilibrium.in_multiprecision import FLAT
-from saddlekit.numeric.equilibrium.solution import Request, Solution
+from saddlekit.numeric.equilibrium.solution import Request, Solution, not_reached
 from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.phase_diagram.plane import Plane
 from saddlekit.numeric.phase_diagram.slices import phase_lines
-from saddlekit.numeric.transitions import detection as events
 from saddlekit.numeric.transitions.family import OTHER, Level
-from saddlekit.numeric.transitions.refinement import resolved
-from saddlekit.progress import track
+from saddlekit.numeric.transitions.inventory import inventory
 from saddlekit.questions.grid import interval
 from saddlekit.questions.ranges import follow, side_of
 from saddlekit.questions.solving import given_values
@@ -45,19 +42,24 @@ def critical(
     ends = interval(model.spec, *over)
     levels = _levels(model, where, False) + _levels(model, peak, True)
     known = follow(model, chosen, *over, levels)
-    found = events.level_crossings(known, levels) if levels else events.transitions(known)
-    points = [
-        _point(model, chosen, kind, solution, request)
-        for event in track(found, "locating")
-        for kind, solution in resolved(known, event, request)
-    ]
+    found = inventory(known, levels, request)
+    points = [_point(model, chosen, kind, solution, request) for kind, solution in found.points]
     # An empty list would say that there are solutions, and that they have no transition.
-    is_empty = not any(branch.is_admissible.any() for branch in known.branches)
-    if is_empty or not all(point.answered for point in points):
+    if not found.has_solutions or found.failed or (found.sampled and not points):
         middle = model.solve({**values, name: sum(ends) / 2})
-        if not middle.answered and (is_empty or middle.reason == FLAT):
+        if not middle.answered and (not found.has_solutions or middle.reason == FLAT):
             raise NoAnswer(f"no solution was found in this range of {name}; in its middle, {middle.reason}")
-    points.sort(key=lambda point: point.values.get(name, math.inf))
+    points.sort(key=lambda point: point._exact[name])
+    for low, high, reason in found.failed:
+        points.append(
+            _point(
+                model,
+                chosen,
+                "undecided",
+                not_reached(f"{name} from {low:.6g} to {high:.6g}: {reason}"),
+                request,
+            )
+        )
     sought = (
         " or ".join(dict.fromkeys("peak" if is_peak else "zero" for _, is_peak in levels)) or "transition"
     )

@@ -1,0 +1,245 @@
+"""A cell of the range, between two neighbouring singular points. Its stable states are smooth throughout.
+
+They are solved for in its middle, and followed to both ends. That shows which of them run into each singular
+point, and where the equilibrium passes from one to another.
+"""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.functions import Number
+from ..arithmetic.multiprecision import Multiprecision, to_mpf
+from ..arithmetic.place import Place
+from ..continuation.natural import Node, Walk
+from ..equilibrium.answers import solve_at
+from ..equilibrium.ranking import best_first
+from ..equilibrium.solution import LEAST_DIGITS, Request
+from ..roots.evaluation import enclosed_report
+from ..roots.refinement import Root
+from ..system import System
+from .family import Family
+from .first_order import Coexistence
+
+MOST_SEGMENTS = 300  # on which the gaps between free energies are bounded, in each half of a cell
+NEAREST_BOUND = 1e-6  # closer to a bound of the parameter, the slopes are too singular to bound
+DEEPEST = 1e-290  # the nearest to zero that a jump is looked for
+
+
+class End(NamedTuple):
+    where: Number
+    depth: int  # it is approached to within 2^−depth of the cell's width
+    is_bound: bool = False  # of the parameter, where the model may be singular
+
+
+class Arrival(NamedTuple):
+    """A stable state at the end of a cell. Its height and slope there are extrapolated, with these errors."""
+
+    face: int
+    y: Array
+    is_best: bool
+    height: Number
+    error: Number
+    slope: Number
+    drift: Number
+
+
+@dataclass
+class Half:
+    walk: Walk
+    faces: list[int]
+    nodes: list[Node]
+    end: End
+    is_whole: bool  # or else a state could not be followed to the end
+
+    def arrivals(self) -> list[Arrival]:
+        last, walk = self.nodes[-1], self.walk
+        before = next((node for node in self.nodes[::-1] if node.d >= 4 * last.d), self.nodes[0])
+        found = []
+        for i, (point, earlier) in enumerate(zip(last.points, before.points, strict=True)):
+            noise = (1 + abs(point.height)) * walk.arithmetic.number(2) ** -(walk.arithmetic.bits * 3 // 4)
+            drift, height = (
+                4 * abs(point.slope - earlier.slope),
+                point.height - walk.side * last.d * point.slope,
+            )
+            error = last.d * drift + noise
+            found.append(Arrival(self.faces[i], point.y, i == _best(last), height, error, point.slope, drift))
+        return found
+
+    def slopes(self, a: Node, b: Node) -> tuple[Array, Array]:
+        """The middle and radius of each height's slope between two nodes, on a box round its branch."""
+        walk, width, found = self.walk, a.d - b.d, []
+        for system, first, last in zip(walk.systems, a.points, b.points, strict=True):
+            # An unknown that turns between the nodes strays beyond them.
+            turn = (first.velocity * last.velocity < 0) * np.minimum(abs(first.velocity), abs(last.velocity))
+            radii = np.array(
+                [*(abs(first.y - last.y) / 2 + width * turn), width / 2, *0 * walk.constants], object
+            )
+            x = walk.inputs((first.y + last.y) / 2, (a.d + b.d) / 2)
+            parts = enclosed_report(system, walk.arithmetic, x, walk.arithmetic.convert(radii)[:, None])
+            found.append([part.values[system.row["slope:"], 0] for part in parts])
+        return np.array(found)[:, 0], np.array(found)[:, 1]
+
+    def is_decided(self, a: Node, b: Node) -> bool:
+        """Whether each rival of the best state at `a` stays above it, or crosses once to be best at `b`."""
+        i, j, (middle, radius) = _best(a), _best(b), self.slopes(a, b)
+        for k in (k for k in range(len(self.faces)) if k != i):
+            first, last = (node.points[k].height - node.points[i].height for node in (a, b))
+            slope, doubt = abs(middle[k] - middle[i]), radius[k] + radius[i]
+            is_far = k != j and first + last > (a.d - b.d) * (slope + doubt)
+            if not (is_far or slope > doubt) or not (k == j or last > 0):
+                return False
+        return True
+
+
+class Cell:
+    """`reason` says why it could not be solved. `unbounded` lists where only samples rule out a jump."""
+
+    def __init__(self, family: Family, place: Place, arithmetic: Multiprecision, low: End, high: End) -> None:
+        self.family, self.place, self.arithmetic, self.ends = family, place, arithmetic, (low, high)
+        self.halves: list[Half] = []
+        self.unbounded: list[tuple[float, float]] = []
+        self.jumps: list[tuple[Coexistence, Root]] = []
+        middle = simple_between(low.where, high.where)
+        here = place.moved({family.moving[0]: middle})
+        found = solve_at(family, here, Request(LEAST_DIGITS, all=True)).careful[0]
+        self.reason = next((s.reason for s in found if s.status == "not_reached"), "")
+        self.has_solutions = any(s.status == "ok" for s in found)
+        stable = [s for s in found if s.unknowns and s.state != "unstable"]
+        if self.reason or not stable:
+            return
+        order = np.nan_to_num([[float(s.values.get(name, 0)) for s in stable] for name in family.order])
+        inputs, zeros = here.column(family.inputs, FLOAT)[0][:, None], np.zeros(len(stable))
+        starts = [stable[i].unknowns for i in best_first(family, zeros, zeros, zeros == 0, order, inputs)]
+        for end, side in ((low, 1), (high, -1)):
+            self.follow([start for start in starts if start], arithmetic.number(middle), end, side)
+
+    def follow(self, starts: list[tuple[int, Array]], middle: Number, end: End, side: int) -> None:
+        family, arithmetic, d = self.family, self.arithmetic, abs(middle - end.where)
+        systems: list[System] = []
+        walk = Walk(systems, arithmetic, self.place.column(family.inputs[1:], arithmetic)[0], end.where, side)
+        half = Half(walk, [], [Node(d, [])], end, False)
+        for face, y in starts:
+            if not (point := walk.corrected(family.outline(face), arithmetic.array(y), d)):
+                self.reason = "a solution there is not regular"
+                return
+            # Mirror images have one free energy, and the first stands for all.
+            noise = (abs(point.height) + d * abs(point.slope)) * arithmetic.number(2) ** -(
+                arithmetic.bits // 2
+            )
+            if all(abs(point.height - other.height) > noise for other in half.nodes[0].points):
+                systems.append(family.outline(face))
+                half.faces.append(face)
+                half.nodes[0].points.append(point)
+        last = d * arithmetic.number(2) ** -end.depth
+        half.nodes += walk.towards(half.nodes[0], last)
+        while (
+            end.where == 0
+            and half.nodes[-1].d <= last
+            and last > DEEPEST
+            and _is_closing(half.nodes[-1], side)
+        ):
+            half.nodes += walk.towards(half.nodes[-1], last := half.nodes[-1].d * 2.0**-64)
+        half.is_whole = bool(half.nodes[-1].d <= last)
+        self.halves.append(half)
+
+    def find_jumps(self, request: Request) -> None:
+        for half in (half for half in self.halves if len(half.faces) > 1):
+            for a, b in self.exchanges(half):
+                self.locate(half, a, b, request)
+            arrivals = half.arrivals()
+            best = next(state for state in arrivals if state.is_best)
+            for state in arrivals:  # a jump may lie at the very end
+                is_tied = abs(state.height - best.height) <= state.error + best.error
+                if (
+                    is_tied
+                    and abs(state.slope - best.slope) > state.drift + best.drift
+                    and not half.end.is_bound
+                ):
+                    pair = (state.face, state.y), (best.face, best.y)
+                    self.add_jump(pair[:: half.walk.side], half.end.where, 4 * half.nodes[-1].d, request)
+
+    def exchanges(self, half: Half) -> Iterator[tuple[Node, Node]]:
+        """The segments on which the equilibrium changes, by bisection until the gaps are bounded on each."""
+        walk, ticket = half.walk, count()
+        queue = [(-float(a.d - b.d), next(ticket), a, b) for a, b in pairwise(half.nodes)]
+        heapq.heapify(queue)
+        sliver = NEAREST_BOUND * min(float(half.nodes[0].d), 1) * half.end.is_bound
+        for examined in count():
+            if not queue:
+                return
+            a, b = heapq.heappop(queue)[2:]
+            is_change, has_time = _best(a) != _best(b), examined < MOST_SEGMENTS
+            is_short = a.d < 1.1 * b.d  # so that Newton's method starts near
+            if has_time and (is_change or a.d > sliver):
+                if half.is_decided(a, b) and (is_short or not is_change):
+                    yield from [(a, b)] * is_change
+                    continue
+                d = (
+                    self.arithmetic.functions["sqrt"](a.d * b.d)
+                    if a.d > 4 * b.d
+                    else a.d - 0.4863 * (a.d - b.d)
+                )
+                *_, middle = a, *walk.towards(a, d := self.arithmetic.number(d), lands=True)
+                if middle.d == d:
+                    for first, last in ((a, middle), (middle, b)):
+                        # Where the best state changes comes first, since it must be found in any case.
+                        rank = -math.inf if _best(first) != _best(last) else -float(first.d - last.d)
+                        heapq.heappush(queue, (rank, next(ticket), first, last))
+                    continue
+            low, high = sorted(float(walk.parameter(node)) for node in (a, b))
+            self.unbounded.append((low, high))
+            yield from [(a, b)] * is_change
+
+    def locate(self, half: Half, a: Node, b: Node, request: Request) -> None:
+        i, j = _best(a), _best(b)
+        first, last = (node.points[j].height - node.points[i].height for node in (a, b))
+        share = first / (first - last)
+        pair = [(half.faces[k], a.points[k].y + share * (b.points[k].y - a.points[k].y)) for k in (i, j)]
+        where = half.walk.parameter(a) + share * half.walk.side * (b.d - a.d)
+        if not self.add_jump(tuple(pair[:: -half.walk.side]), where, a.d - b.d, request):
+            self.reason = f"the equilibrium jumps near {float(where):.6g}, but the point was not reached"
+
+    def add_jump(
+        self, pair: tuple[tuple[int, Array], ...], where: Number, reach: Number, request: Request
+    ) -> bool:
+        """`pair` holds the states below and above, as faces and unknowns."""
+        (face, y), (other_face, other) = sorted(pair, key=lambda s: bool(self.family.systems[s[0]].limit))
+        kind, start = Coexistence(face, other_face), self.arithmetic.array([*y, *other, where])
+        root = Root(kind.system(self.family), self.place, start, request.arithmetic, request.goal)
+        is_found = root.locate(max(request.bits, self.arithmetic.bits)) and root.status == "regular"
+        if is_found := is_found and bool(abs(self.arithmetic.number(root.y[-1]) - where) <= reach):
+            self.jumps.append((kind, root))
+        return is_found
+
+
+def simple_between(low: Number, high: Number) -> Fraction:
+    """A short fraction near the middle, but not the middle itself, which symmetry often makes special."""
+    a, b = (
+        Fraction(int(man) * (-1) ** sign) * Fraction(2) ** exp
+        for sign, man, exp, _ in (to_mpf(x)._mpf_ for x in (low, high))
+    )
+    width = b - a
+    unit = Fraction(2) ** (width.numerator.bit_length() - width.denominator.bit_length() - 7)
+    return (math.floor((a + width * Fraction(47, 100)) / unit) | 1) * unit
+
+
+def _best(node: Node) -> int:
+    return min(range(len(node.points)), key=lambda i: node.points[i].height)
+
+
+def _is_closing(node: Node, side: int) -> bool:
+    """Whether a rival gains on the best state fast enough to pass it, as it does by a logarithm."""
+    best = node.points[_best(node)]
+    return any(
+        side * node.d * (p.slope - best.slope) * 1024 > p.height - best.height > 0 for p in node.points
+    )

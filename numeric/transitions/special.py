@@ -1,0 +1,116 @@
+"""A special point in multiprecision, and the search for one from a rough place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import mpmath
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.multiprecision import to_mpf
+from ..arithmetic.place import Place
+from ..equilibrium.ranking import EQUILIBRIUM, distance_from_start
+from ..equilibrium.solution import Request, Solution
+from ..roots.evaluation import linearise
+from ..roots.refinement import Root
+from . import branch_point, fold
+from .boundary import Exit
+from .cusp import Cusp
+from .event import Event, Kind
+from .family import Family
+from .first_order import Coexistence
+from .touch import Touch
+
+RANK = {"first_order": 0, "continuous": 1, "spinodal": 2, "boundary": 3}  # of the names for one point
+
+
+@dataclass
+class Special:
+    """It has the root of its kind's equations, or else values that are a limit. `state` may be unknown."""
+
+    kind: Kind
+    found: Root | Solution
+    name: str
+    state: int | None = None
+
+    def value(self, name: str) -> tuple[mpmath.mpf, mpmath.mpf]:
+        """With its error."""
+        if isinstance(self.found, Solution):
+            value = mpmath.mpf(self.found.values.get(name, mpmath.nan))
+            return value, 16 * self.found.errors.get(name, 0) + abs(value) * 10.0**-self.found.digits + 1e-30
+        row = self.found.system.row[name]
+        return to_mpf(self.found.middle[row]), to_mpf(self.found.radius[row])
+
+    def shares(self, other: Special, name: str) -> bool:
+        (a, error), (b, other_error) = self.value(name), other.value(name)
+        return bool(abs(mpmath.fsub(a, b, prec=64)) <= 4 * (error + other_error))
+
+
+def distinct(family: Family, place: Place, points: list[Special]) -> list[Special]:
+    """One of each set with the same parameter and free energy: the plainest, and nearest to the start."""
+    name = family.moving[0]
+
+    def priority(point: Special) -> tuple[float, ...]:
+        order = np.nan_to_num([[float(point.value(k)[0])] for k in family.order])
+        inputs = place.beneath(np.array([[float(point.value(name)[0])]]), family.inputs)
+        distance = float(f"{distance_from_start(family, order, inputs)[0]:.9g}")
+        is_regular = isinstance(point.found, Root) and point.found.status == "regular"
+        is_general = not isinstance(point.kind, branch_point.Pitchfork)
+        return RANK.get(point.kind.name, 0), not is_regular, is_general, distance, -order[0, 0]
+
+    def repeats(point: Special, other: Special) -> bool:
+        is_alike = isinstance(point.kind, Coexistence) == isinstance(other.kind, Coexistence)
+        return is_alike and point.shares(other, name) and point.shares(other, "free_energy")
+
+    kept: list[Special] = []
+    with FLOAT.active():
+        for point in sorted(points, key=priority):
+            if not (first := next((other for other in kept if repeats(point, other)), None)):
+                kept.append(point)
+            elif point.state is not None and (first.state is None or point.state < first.state):
+                first.name, first.state = point.name if first.kind == point.kind else first.name, point.state
+    return sorted(kept, key=lambda point: point.value(name)[0])
+
+
+def roots_of(family: Family, place: Place, event: Event, request: Request) -> list[tuple[Kind, Root]] | None:
+    """The admissible points that an event stands for, or None if they are not reached within its span."""
+    root = Root(event.kind.system(family), place, event.y, request.arithmetic, request.goal)
+    low, high = event.span
+    if not root.locate(request.bits) or not 2 * low - high <= float(root.y[-1]) <= 2 * high - low:
+        return None
+    if not any(root.sign(row) for row in root.system.probe_rows):
+        # An eigenvalue that only touches zero changes nothing.
+        return [(event.kind, root)] * (type(event.kind) is not Touch and is_inside(root))
+    found: list[tuple[Kind, Root]] = []
+    for kind, start in event.kind.unfolded(family, event, root):
+        near = Root(kind.system(family), place, start, request.arithmetic, request.goal)
+        if not near.locate(request.bits + 4 * place.height) or near.status != "regular":
+            if isinstance(event.kind, Cusp):
+                return None
+        elif is_inside(near) and not any(near.coincides(other) for k, other in found if k == kind):
+            found.append((kind, near))
+    return found
+
+
+def is_inside(root: Root) -> bool:
+    return not any(root.sign(row) in (-1, None) for row in root.system.margin_rows)
+
+
+def around(family: Family, place: Place, face: int, y: Array, span: tuple[float, float]) -> Iterator[Event]:
+    """An event of each kind that a face can have, to start from its unknowns and parameter `y`."""
+    system, n = family.systems[face], len(y) - 1
+    rough = np.array(y, float)
+    with FLOAT.active():
+        jacobian = linearise(
+            system, FLOAT, np.vstack([rough[:n, None], place.beneath(rough[n:, None], family.inputs)])
+        )[1][0, :, :n]
+    starts: list[tuple[Kind, Array]] = []
+    starts += [(branch_point.Pitchfork(face, i), y[:0]) for i in range(len(system.probe_rows))]
+    starts += [(Exit(face, i), y[:0]) for i in range(len(system.margins))]
+    if n:
+        starts.append((fold.Fold(face), fold.auxiliary(np.linalg.svd(np.nan_to_num(jacobian))[2][-1])))
+        starts.append(branch_point.crossing(face, jacobian, 1))
+    for kind, auxiliary in starts:
+        yield Event(kind, np.insert(y, n, auxiliary), rough[:0], EQUILIBRIUM, span)

@@ -95,7 +95,10 @@ class Walk:
         new_rate, noise = self.side * new_d * new.velocity, self.noise(new.y)
         # Over a short step the rate times the step is the scale, which keeps a steep branch from being left.
         allowed = MISS * (abs(new_rate) + abs(rate * growth)) / 2 * min(abs(float(span)), 1) + noise
-        miss = (arithmetic.log2(new.y - guess) - arithmetic.log2(allowed)).max(initial=-math.inf)
+        error = new.y - guess
+        if abs(span) < 0.5:  # the trapezoidal rule, which also holds where an unknown turns
+            error = error - span * (new_rate - rate * growth) / 2
+        miss = (arithmetic.log2(error) - arithmetic.log2(allowed)).max(initial=-math.inf)
         is_power = (rate * new_rate > 0) & (abs(new_rate) > noise)
         exponent = (arithmetic.log2(new_rate) - arithmetic.log2(rate)) * math.log(2) / float(span)
         if not miss < 0 or self.has_crossed(point, new):

@@ -45,6 +45,7 @@ class Solution:
     limit: str = ""  # the name of a limiting state
     undefined: dict[str, str] = field(default_factory=dict)
     unknowns: tuple[int, Array] | None = None  # the face and the solver's own unknowns, to go on from
+    search: str = ""  # proved, exhaustive or sampled
     status: str = "ok"
     reason: str = ""
 

@@ -15,7 +15,7 @@ from ..continuation.arclength import Curve, Track
 from ..continuation.branches import nearest_segment
 from ..continuation.limits import limit
 from ..equilibrium.in_multiprecision import starting_inputs
-from ..equilibrium.ranking import EQUILIBRIUM, ceiling
+from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE, ceiling
 from ..equilibrium.solution import Request, Solution
 from ..roots.evaluation import height, linearise, reported
 from ..roots.search import search
@@ -36,6 +36,7 @@ class Trace:
     def __init__(self, plane: Plane, seed: Seed) -> None:
         self.plane, self.landscape, self.seeds = plane, plane.landscapes[0], [seed]
         self.kind, self.system = seed.event.kind, seed.event.kind.system(self.landscape)
+        self.best: Array | None = None  # of the nodes that stand
         self.n = n = len(self.system.unknowns)
         self.track = Track(self.system, FLOAT, *(side.axis for side in plane.sides))
         constants = plane.place.column(self.landscape.inputs[2:], FLOAT)[0]
@@ -171,27 +172,32 @@ class Trace:
         gaps = self.gaps(self.x)
         if len(gaps):  # past a critical point the curve comes back with its states swapped
             stands &= (gaps * gaps[:, [abs(gaps).max(axis=0).argmax()]]).sum(axis=0) > 0
-        kinds = np.full(len(f), self.seeds[0].event.name, object)
         best = np.zeros(len(f), bool)
         if not isinstance(self.kind, Fold):
-            best[stands] = self.is_best(np.flatnonzero(stands))
+            self.best = self.is_best(np.flatnonzero(stands)) if self.best is None else self.best
+            best[stands] = self.best
         if isinstance(self.kind, Coexistence):
             stands &= best
-        elif isinstance(self.kind, BranchPoint):
-            off = [seed.event.name for seed in self.seeds if seed.event.state != EQUILIBRIUM]
-            kinds[:] = np.where(
-                best, "continuous", "continuous" if set(off) == {"continuous"} else "spinodal"
-            )
+        # Off the equilibrium a node is as the nearest slice found it.
+        seeds = [
+            seed for seed in self.seeds if seed.event.state != EQUILIBRIUM or isinstance(self.kind, Fold)
+        ]
+        labels = [(seed.event.name, max(seed.event.state, METASTABLE)) for seed in seeds]
+        shares = self.plane.shares(self.points)
+        apart = [np.hypot(*(shares - self.plane.shares(seed.point[:, None]))) for seed in seeds]
+        nearest = np.argmin([*apart, np.full(len(f), 2)], axis=0)
+        labels.append((self.kind.name, UNSTABLE))
+        kinds = [(self.kind.name, EQUILIBRIUM) if best[i] else labels[k] for i, k in enumerate(nearest)]
         level = self.plane.levels.index(self.kind.level) if isinstance(self.kind, Zero) else None
         accurate = self.is_accurate()
-        for (kept, kind, is_best), run in groupby(range(len(f)), lambda i: (stands[i], kinds[i], best[i])):
+        for (kept, (kind, state)), run in groupby(range(len(f)), lambda i: (stands[i], kinds[i])):
             nodes = list(run)
             if nodes[-1] + 1 < len(f) and stands[nodes[-1] + 1] and not self.has_corner(nodes[-1], corners):
                 nodes.append(nodes[-1] + 1)
             points = self.points[:, [node for node in nodes if accurate[node]]]
             if kept and points.shape[1] > 1:
                 points = _closed(self.plane, points, corners) if level is None else points
-                yield Line(kind, points, bool(is_best), level)
+                yield Line(kind, points, state, level)
 
     def is_best(self, nodes: Array) -> Array:
         """Whether no other solution has a better free energy."""

@@ -12,6 +12,7 @@ import numpy as np
 from ..arithmetic.base import Array
 from ..arithmetic.place import Place
 from ..continuation.arclength import Axis
+from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE
 from ..transitions.event import Event
 from ..transitions.family import Family, Level
 
@@ -65,8 +66,17 @@ class Plane(NamedTuple):
 class Line:
     kind: str
     points: Array  # two rows
-    is_equilibrium: bool
+    state: int
     level: int | None = None  # which expression vanishes on it
+
+    @property
+    def is_equilibrium(self) -> bool:
+        return self.state == EQUILIBRIUM
+
+    @property
+    def is_physical(self) -> bool:
+        """A transition of the equilibrium, or the end of a metastable state."""
+        return self.is_equilibrium or (self.kind == "spinodal" and self.state == METASTABLE)
 
 
 class Seed(NamedTuple):

@@ -11,6 +11,7 @@ import numpy as np
 from saddlekit.progress import track as progress
 
 from ..arithmetic.base import FLOAT, Array
+from ..continuation.branches import nearest_segment
 from ..equilibrium.ranking import EQUILIBRIUM
 from ..equilibrium.solution import Request, Solution
 from ..parallel import Workers, parallel_map
@@ -39,7 +40,6 @@ def phase_lines(
 
     seeds = first_seeds = seeds_on(product((0, 1), SLICES))
     traces: list[Trace] = []
-    lines: list[Line] = []
     ends: list[tuple[str, Solution]] = []
     corners = np.empty((2, 0))
     with FLOAT.active():
@@ -56,8 +56,9 @@ def phase_lines(
                     ends.append((kind, solution))
                     corners = np.hstack([corners, where])
             new = [line for trace in traces[known:] for line in trace.lines(corners)]
-            lines += new
-            seeds = seeds_on(cut for line in new for cut in _cuts_beyond(plane, line, corners))
+            cuts = [cut for line in new for cut in _cuts_beyond(plane, line, corners)]
+            seeds = seeds_on(cuts + [cut for trace in traces[known:] for cut in _cuts_across(trace, corners)])
+        lines = [line for trace in traces for line in trace.lines(corners)]
         if limits := [seed for seed in first_seeds if seed.event.gap]:
             more = seeds_on(product((0, 1), MORE_SLICES))
             lines += _limit_lines(plane, limits + [seed for seed in more if seed.event.gap])
@@ -76,6 +77,19 @@ def _cuts_beyond(plane: Plane, line: Line, corners: Array) -> Iterator[Cut]:
             heading = shares[:, end] - shares[:, before]
             across = int(abs(heading).argmax())
             yield 1 - across, shares[across, end] + 0.012 * np.sign(heading[across])
+
+
+def _cuts_across(trace: Trace, corners: Array) -> Iterator[Cut]:
+    """Through each stretch off the equilibrium that no slice has crossed, to find its stability."""
+    known = trace.plane.shares(
+        np.array([s.point for s in trace.seeds if s.event.state != EQUILIBRIUM]).reshape(-1, 2).T
+    )
+    for line in (line for line in trace.lines(corners) if not line.is_equilibrium and line.level is None):
+        shares = trace.plane.shares(line.points)
+        if all(nearest_segment(shares - point[:, None])[0] > 1e-3 for point in known.T):
+            middle = shares.shape[1] // 2
+            across = int(abs(shares[:, middle] - shares[:, middle - 1]).argmax())
+            yield 1 - across, shares[across, middle - 1 : middle + 1].mean()
 
 
 def _slice(plane: Plane, cut: Cut) -> list[Seed]:
@@ -99,4 +113,4 @@ def _limit_lines(plane: Plane, seeds: list[Seed]) -> Iterator[Line]:
         points = np.array([seed.point for seed in seeds if seed.event.kind == kind]).T
         shares = plane.shares(points)
         shares -= shares.mean(axis=1, keepdims=True)
-        yield Line("boundary", points[:, np.argsort(np.linalg.svd(shares)[0][:, 0] @ shares)], True)
+        yield Line("boundary", points[:, np.argsort(np.linalg.svd(shares)[0][:, 0] @ shares)], EQUILIBRIUM)

@@ -59,6 +59,9 @@ def inventory(diagram: BifurcationDiagram, levels: Sequence[Level], request: Req
     else:
         _take(diagram, events, request, found)
     found.failed, found.sampled = (merged(part, diagram.span) for part in (found.failed, found.sampled))
+    found.points.sort(key=lambda point: point[1].values[diagram.landscape.moving[0]])
+    for _, solution in found.points:
+        solution.search = found.search
     return found
 
 

@@ -168,22 +168,23 @@ class Model(Sweepable):
         *,
         digits: int | None = None,
         where: Formulas = None,
+        all: bool = False,
         arithmetic: str = "arb",
         workers: Workers = None,
         **parameters: Value,
     ) -> Diagram:
         """The transition lines in the plane of two ranges, each (name, start, end), and the zeros of `where`.
 
-        `digits` are those of the critical and tricritical points.
+        `digits` are those of the critical and tricritical points. `all` adds the lines of other branches.
         """
         from saddlekit.questions.phases import diagram
 
-        if not all(isinstance(over, tuple | list) and len(over) == 3 for over in (horizontal, vertical)):
+        if any(not isinstance(over, tuple | list) or len(over) != 3 for over in (horizontal, vertical)):
             raise InputError('give each axis as (name, start, end), such as ("alpha", 0, 0.15)')
         first, second = (
             (parameter_name(self.spec, name), start, end) for name, start, end in (horizontal, vertical)
         )
-        request = self.request(digits, False, arithmetic)
+        request = self.request(digits, all, arithmetic)
         return diagram(self, first, second, merged(values, parameters), request, where, workers)
 
     def scaling(

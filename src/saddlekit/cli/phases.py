@@ -29,6 +29,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "diagram", "the transition lines in a plane", _diagram, plots=True)
     _add_ranges(parser, "the horizontal axis, and then the vertical one")
     parser.add_argument("--where", action="append", metavar="EXPR", help="add the line where EXPR is zero")
+    parser.add_argument("--all", action="store_true", help="add the lines that lie off the equilibrium")
     parser.add_workers()
 
     parser = add_command(
@@ -66,7 +67,7 @@ def _diagram(args: argparse.Namespace) -> Result:
         raise InputError(f"a diagram takes two --over {RANGE}, one for each axis")
     ranges = (_range(*split_assignment(text, f"--over {RANGE}")) for text in args.over)
     options = given(args, "digits", "arithmetic", "where", "workers")
-    return args.load(args.model).diagram(*ranges, assignments(args), **options)
+    return args.load(args.model).diagram(*ranges, assignments(args), all=args.all, **options)
 
 
 def _scaling(args: argparse.Namespace) -> Result:

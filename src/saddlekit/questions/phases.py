@@ -14,7 +14,7 @@ from saddlekit.errors import InputError, NoAnswer
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.effort import effort
 from saddlekit.numeric.equilibrium.in_multiprecision import FLAT
-from saddlekit.numeric.equilibrium.solution import Request, Solution, not_reached
+from saddlekit.numeric.equilibrium.solution import Request, Solution
 from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.phase_diagram.plane import Plane
 from saddlekit.numeric.phase_diagram.slices import phase_lines
@@ -26,7 +26,7 @@ from saddlekit.questions.solving import given_values
 from saddlekit.results.diagram import Diagram
 from saddlekit.results.point import Point
 from saddlekit.results.points import Sweepable
-from saddlekit.results.transitions import Transitions
+from saddlekit.results.transitions import Transitions, Undecided
 from saddlekit.symbolic.calculus.functions import Total
 from saddlekit.symbolic.language.setting import Setting, Value, Values, setting
 from saddlekit.symbolic.printing.text import to_text
@@ -49,17 +49,7 @@ def critical(
         middle = model.solve({**values, name: sum(ends) / 2})
         if not middle.answered and (not found.has_solutions or middle.reason == FLAT):
             raise NoAnswer(f"no solution was found in this range of {name}; in its middle, {middle.reason}")
-    points.sort(key=lambda point: point._exact[name])
-    for low, high, reason in found.failed:
-        points.append(
-            _point(
-                model,
-                chosen,
-                "undecided",
-                not_reached(f"{name} from {low:.6g} to {high:.6g}: {reason}"),
-                request,
-            )
-        )
+    points += [Undecided(model, name, stretch, given_values(chosen)) for stretch in found.failed]
     sought = (
         " or ".join(dict.fromkeys("peak" if is_peak else "zero" for _, is_peak in levels)) or "transition"
     )
@@ -67,7 +57,7 @@ def critical(
     grid = f"{ends[0]}:{ends[1]}:{count}" + ":log" * (0 < 300 * ends[0] < ends[1])
     texts = [to_text(expr) for expr, _ in levels]
     sweep = partial(model.sweep, name, grid, values, all=True)
-    return Transitions(model, points, name, sought, sweep, texts, known)
+    return Transitions(model, points, name, sought, sweep, texts, known, found)
 
 
 def diagram(
@@ -87,6 +77,7 @@ def diagram(
     landscapes = tuple(model.landscape(chosen.fixed, order, (), True) for order in (names, names[::-1]))
     plane = Plane(landscapes, Place(chosen.numbers), sides, _levels(model, where, False))
     lines, ends = phase_lines(plane, request, workers)
+    lines = [line for line in lines if request.all or line.is_physical or line.level is not None]
     points = [_point(model, chosen, kind, solution, request) for kind, solution in ends]
     texts = list(map(str, _entries(where)))
     return Diagram(model, names, [side.span for side in sides], lines, points, dict(values), texts)

@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from saddlekit.numeric.arithmetic.base import Array
 from saddlekit.numeric.phase_diagram.plane import RESOLUTION, Line
 from saddlekit.results.base import Result
+from saddlekit.results.plots import regions
 from saddlekit.results.plots.columns import LEGEND, axis_label, panels, title_of
-from saddlekit.results.plots.figure import COLOURS, Axes, plain
+from saddlekit.results.plots.figure import COLOURS, Axes
 from saddlekit.results.point import Point, Solvable
 from saddlekit.results.table import Cell, Numeral, Table
 from saddlekit.symbolic.language.setting import Values
-
-if TYPE_CHECKING:
-    from matplotlib.transforms import Transform
 
 LINES = {
     "first_order": {"color": "black", "linestyle": "-", "linewidth": 2.2},
@@ -28,8 +26,8 @@ LINES = {
     "boundary": {"color": COLOURS[2], "linestyle": (0, (6, 1.5, 1, 1.5)), "linewidth": 1.3},
 }
 POINTS = {"critical": ("o", "white"), "tricritical": ("^", "white")}
-PIXELS = 80  # across the raster in which regions are found
-MOST_REGIONS = 8
+SHADES = ("#DCEBF5", "#FBE6D4", "#D9F0E6", "#F3E1EC", "#FBF3CF", "#E6E6E6")
+LEAST_ROOM = 8  # pixels of the raster round a name
 LOG_RATIO = 900  # of the ends of a range that gets a logarithmic axis
 
 
@@ -85,14 +83,17 @@ class Diagram(Result):
         rows += [[f"{point.kind} point", *map(point.shown().get, self.names)] for point in self.points]
         notes = list(Counter(point.reason for point in self.points if point.reason))
         return Table(
-            ["kind", *self.names], rows, self.model.title, notes if rows else ["no transition in this plane"]
+            ["kind", *self.names],
+            rows,
+            self.model.title,
+            notes if rows else ["no transition was found in this plane"],
         )
 
     def draw(self, ax: Axes | None, regions: bool = True) -> Axes:
-        """With `regions`, each phase is labelled by its nonzero order parameters, which costs a `solve`."""
+        """With `regions`, each phase is shaded, and named by its order parameters. That takes solves."""
         model, is_own = self.model, ax is None
         ax = panels(1, title_of(model, self.settings))[0] if ax is None else ax
-        handles = {}
+        handles: dict[str, Any] = {}
         for line in sorted(self.lines, key=lambda line: [*LINES, "zero"].index(line.kind)):
             name, style = _style(self, line)
             handles[name] = ax.plot(*line.points, **style, gid=line.kind)[0]
@@ -108,10 +109,10 @@ class Diagram(Result):
                 **{f"{axis}scale": scale, f"{axis}lim": (low, high), f"{axis}label": axis_label(model, name)}
             )
         ax.tick_params(which="both", top=True, right=True)
-        for (x, y), text in _region_labels(self, ax.transScale + ax.transLimits) if regions else ():
-            ax.text(x, y, text, ha="center", va="center", fontsize="small", transform=ax.transAxes)
+        if regions:
+            handles |= _shade(self, ax)
         if not handles:
-            ax.text(0.5, 0.5, "no transition in this plane", ha="center", transform=ax.transAxes)
+            ax.text(0.5, 0.5, "no transition was found in this plane", ha="center", transform=ax.transAxes)
         elif is_own:
             columns = len(handles) if len(handles) <= 4 and sum(map(len, handles)) < 50 else 3
             ax.figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns, **LEGEND)
@@ -128,49 +129,35 @@ def _style(diagram: Diagram, line: Line) -> tuple[str, dict[str, Any]]:
         name = " = ".join(axis_label(diagram.model, side) for side in [*text.split("==", 1), "0"][:2])
         dashes = (0, (1, 1.2) * (line.level + 1) + (1, 3.5) * (line.level > 0))
         style = {"color": COLOURS[3 + line.level % 3], "linestyle": dashes, "linewidth": 1.8}
-    if line.is_equilibrium or line.kind == "spinodal":
+    if line.is_physical:
         return name, style
     return f"{name}, off equilibrium", style | {"linewidth": 0.7, "alpha": 0.7}
 
 
-def _region_labels(diagram: Diagram, to_shares: Transform) -> Iterator[tuple[np.ndarray, str]]:
-    """Each label states the equilibrium just where it stands, so a gap in a line cannot make it wrong."""
-    found: dict[tuple[str, ...] | str, np.ndarray] = {}
-    for shares in _roomy_places(diagram, to_shares):
-        values = dict(zip(diagram.names, to_shares.inverted().transform(shares).tolist(), strict=True))
-        if (point := diagram.model.solve({**diagram.settings, **values})).answered:
-            found.setdefault(_phase(point), shares)
-    patterns = [set(phase) for phase in found if not isinstance(phase, str)]
-    telling = [k for k in diagram.model.spec.order if len({k in pattern for pattern in patterns}) > 1]
-    for phase, shares in found.items() if len(found) > 1 else ():
-        if isinstance(phase, str):
-            yield shares, plain(phase.replace("_", " "))
-        elif nonzero := [name for name in telling if name in phase]:
-            yield shares, axis_label(diagram.model, *nonzero) + r" $\neq 0$"
-        elif telling:
-            yield shares, " = ".join([*(axis_label(diagram.model, name) for name in telling), "0"])
+def _shade(diagram: Diagram, ax: Axes) -> dict[str, Any]:
+    """Returns the legend's entries for the phases that are too narrow to hold their names."""
+    from matplotlib.patches import Patch
 
+    to_shares = ax.transScale + ax.transLimits
 
-def _phase(point: Point) -> tuple[str, ...] | str:
-    return point.limit or tuple(name for name in point.model.spec.order if point.values.get(name))
+    def solve(shares: Array) -> Point:
+        values = map(float, (f"{v:.12g}" for v in to_shares.inverted().transform(shares)))
+        return diagram.model.solve({**diagram.settings, **dict(zip(diagram.names, values, strict=True))})
 
-
-def _roomy_places(diagram: Diagram, to_shares: Transform) -> Iterator[np.ndarray]:
-    """The middle of each region between the lines, as shares of the ranges, the roomiest first."""
-    if not any(line.is_equilibrium and line.level is None for line in diagram.lines):
-        return
-    from scipy import ndimage
-
-    clear = np.ones((PIXELS + 1, PIXELS + 1), bool)
-    clear[[0, -1]] = clear[:, [0, -1]] = False
+    lines: dict[bool, list[Array]] = {True: [], False: []}
     for line in diagram.lines:
-        fine = np.linspace(0, line.points.shape[1] - 1, 20 * line.points.shape[1] + 4 * PIXELS)
-        rows = to_shares.transform(line.points.T).T
-        pixels = (np.interp(fine, np.arange(len(row)), row) * PIXELS for row in rows)
-        clear[tuple(np.clip(np.rint(row), 0, PIXELS).astype(int) for row in pixels)] = False
-    room = ndimage.distance_transform_edt(clear, sampling=(0.6, 1))  # a label is wider than it is tall
-    numbers, count = ndimage.label(room > 1.5)  # which also closes small gaps at the ends of lines
-    middles = ndimage.maximum_position(room, numbers, range(1, count + 1))
-    for middle in sorted(middles, key=lambda pixel: -room[pixel])[:MOST_REGIONS]:
-        if room[middle] > 3:
-            yield np.array(middle) / PIXELS
+        lines[line.is_equilibrium and line.level is None].append(to_shares.transform(line.points.T).T)
+    found = regions.phases(lines[True], lines[False], solve) if lines[True] else []
+    regions.name(diagram.model, found)
+    names, handles = list(dict.fromkeys(phase.name for phase in found)), {}
+    for phase in (phase for phase in found if phase.name):
+        colour, shares = SHADES[names.index(phase.name) % len(SHADES)], np.linspace(0, 1, len(phase.pixels))
+        ax.contourf(
+            shares, shares, phase.pixels.T, [0.5, 1], colors=[colour], zorder=0, transform=ax.transAxes
+        )
+        if phase.room > LEAST_ROOM:
+            x, y = phase.place
+            ax.text(x, y, phase.name, ha="center", va="center", fontsize="small", transform=ax.transAxes)
+        else:
+            handles[phase.name] = Patch(color=colour)
+    return handles

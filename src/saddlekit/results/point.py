@@ -55,7 +55,7 @@ class Point(Result):
         self.model, self.given, self.kind, self.coexisting = model, given, kind, coexisting
         self.status, self.reason, self.undefined = solution.status, solution.reason, solution.undefined
         self.digits, self.certified = solution.digits, solution.certified
-        self.state, self.limit = solution.state, solution.limit
+        self.state, self.limit, self.search = solution.state, solution.limit, solution.search
         number: Callable[[Real], Real] = (lambda value: value) if precise else _float
         values = solution.values or {name: _approximate(value) for name, value in given.items()}
         self.values = {name: number(value) for name, value in values.items()}
@@ -128,6 +128,7 @@ class Point(Result):
         optional = {
             "reason": self.reason,
             "state": self.state,
+            "search": self.search,
             "limit": self.limit,
             "undefined": self.undefined,
         }

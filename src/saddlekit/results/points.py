@@ -98,7 +98,11 @@ class Points(Result, Sequence[Point]):
             for k in points[0].given
             if k != self.over and all(p.given.get(k) == points[0].given[k] for p in points)
         ]
-        shown = [k for k in self.names if k not in steady and any(k in p.values for p in points)]
+        shown = [
+            k
+            for k in self.names
+            if k not in steady and (k == self.over or any(k in p.values for p in points))
+        ]
         table = point_table(points, sorted(shown, key=lambda name: name != self.over), complete=False)
         setting = ", ".join(f"{name} = {points[0].shown()[name]}" for name in steady)
         remarks = Counter(remark for point in points for remark in point.remarks())

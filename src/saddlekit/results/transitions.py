@@ -3,16 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
+from saddlekit.numeric.equilibrium.solution import not_reached
 from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
+from saddlekit.numeric.transitions.inventory import Inventory, Stretch
 from saddlekit.results.plots.figure import Axes
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Series, Sweepable
+from saddlekit.results.table import Numeral, Table
+from saddlekit.symbolic.language.setting import Values
+
+
+class Undecided(Point):
+    """A stretch of the range in which a transition may be missing. `between` holds its ends."""
+
+    def __init__(self, model: Sweepable, over: str, stretch: Stretch, given: Values) -> None:
+        solution = replace(not_reached(f"{_text(over, stretch)}: {stretch.reason}"), search="sampled")
+        super().__init__(model, solution, given, False, "undecided")
+        self.over, self.between = over, (stretch.low, stretch.high)
+
+    def shown(self) -> dict[str, Numeral]:
+        return super().shown() | {self.over: Numeral(f"{self.between[0]:.12g} … {self.between[1]:.12g}")}
+
+    def record(self) -> dict[str, Any]:
+        return super().record() | {"values": super().shown(), "between": [f"{x:.12g}" for x in self.between]}
 
 
 class Transitions(Points, list[Point]):
-    """A list of points, each with a `kind`. Finding none is an answer."""
+    """A list of points, each with a `kind`. Finding none is an answer. `search` says how sure the list is."""
 
     def __init__(
         self,
@@ -23,12 +43,13 @@ class Transitions(Points, list[Point]):
         branches: Callable[..., Series],
         levels: list[str],
         diagram: BifurcationDiagram,
+        found: Inventory,
     ) -> None:
         """`branches()` sweeps all solutions over the same range. A plot shows `levels`, if there are any."""
         names = model.spec.reported(name for point in points for name in point.values)
         Points.__init__(self, model, names, len(points), points.__getitem__, over)
         list.__init__(self, points)
-        self.levels, self.diagram = levels, diagram
+        self.levels, self.diagram, self.search, self.sampled = levels, diagram, found.search, found.sampled
         self.branches, self.empty_message = branches, f"no {sought} in this range"
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,7 +59,20 @@ class Transitions(Points, list[Point]):
     def answered(self) -> bool:
         return all(point.answered for point in self)
 
+    def to_dict(self) -> dict[str, Any]:
+        sampled = [{"between": [f"{s.low:.12g}", f"{s.high:.12g}"], "reason": s.reason} for s in self.sampled]
+        return super().to_dict() | {"search": self.search} | ({"sampled": sampled} if sampled else {})
+
+    def table(self) -> Table:
+        table = super().table()
+        notes = [f"more may lie at {_text(self.over, s)}: {s.reason}" for s in self.sampled if self.answered]
+        return Table(table.columns, table.rows, table.title, [*table.notes, *notes])
+
     def draw(self, ax: Axes | None, **options: Any) -> Axes:
         """The branches with these points marked. The options are those of a sweep."""
         options["y"] = options.get("y") or self.levels or None
         return self.branches().draw(ax, marks=self, **options)
+
+
+def _text(over: str, stretch: Stretch) -> str:
+    return f"{over} = {stretch.low:.12g}" + f" to {stretch.high:.12g}" * bool(stretch.high > stretch.low)

@@ -71,7 +71,7 @@ class Line:
 
     @property
     def is_equilibrium(self) -> bool:
-        return self.state == EQUILIBRIUM
+        return bool(self.state == EQUILIBRIUM)
 
     @property
     def is_physical(self) -> bool:

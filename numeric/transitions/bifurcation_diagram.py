@@ -160,13 +160,13 @@ def _anchors(low: float, high: float, least: float, most: float, count: int, ins
     )
     shares = np.linspace(0, 1, count)
     shares[1:-1] += 0.0173 / count
-    anchors, step = first + (last - first) * shares, width / count
+    anchors, step = first + (last - first) * shares[1:-1], width / count
     for origin, side, gap in ((low, 1, not below and first - low), (high, -1, not above and high - last)):
         anchors = np.append(anchors, origin + side * _ladder(gap, step, 10))
     nearest = max(first, -last, 0) or (width > WIDE) * 0.618
     if below and above:
         anchors = np.append(anchors, np.outer([1, -1], _ladder(nearest, step, 4.5)))
-    return np.unique(anchors[(anchors >= first) & (anchors <= last)])
+    return np.union1d(anchors[(anchors > first) & (anchors < last)], [first, last])
 
 
 def _ladder(start: float, end: float, ratio: float) -> Array:

@@ -34,6 +34,17 @@ class Potential(NamedTuple):
     sign: int
 
 
+class Mode:
+    """Bits for what an unknown may do: meet its equation, or rest on a bound to which it is pressed."""
+
+    LOW, FREE, HIGH = 1, 2, 4
+
+
+class Modes(NamedTuple):
+    allowed: int = Mode.FREE
+    active: int = Mode.FREE  # a solution belongs to the system only if some unknown has one of these
+
+
 class System(Protocol):
     """As many equations as unknowns, on a domain, with named outputs and perhaps a potential.
 
@@ -47,6 +58,8 @@ class System(Protocol):
     absent: Mapping[str, float]  # outputs that are NaN or infinite throughout
     faces: Sequence[Mapping[int, float]]  # values of unknowns at which a solution belongs to another system
     limit: str  # the name of the limiting state that this stands for, if it does
+    is_edge: bool  # its solutions are minima on bounds or kinks, and no stationary points
+    multipliers: int  # how many of the last unknowns are Lagrange's, each with a constraint as its equation
 
     @property
     def residual(self) -> Program: ...
@@ -91,6 +104,24 @@ class System(Protocol):
         """The margins that are cheap to evaluate, and are more than a bound on one unknown."""
 
     @property
+    def modes(self) -> Sequence[Modes]: ...
+    @property
+    def relaxed(self) -> System:
+        """With each step in the equations as one more unknown, which rests on 0 or 1. It has no jumps."""
+
+    @property
+    def vanishing(self) -> Program:
+        """The residuals, and then more values that vanish with them, in forms that have tight ranges."""
+
+    @property
+    def fences(self) -> Program:
+        """Values that no admissible point makes negative, without the bounds and any that hold an average."""
+
+    @property
+    def is_fenced(self) -> bool:
+        """Whether each point within the bounds and the fences is admissible."""
+
+    @property
     def split(self) -> list[int]:
         """The unknowns whose zero belongs to another system."""
 
@@ -111,7 +142,28 @@ class System(Protocol):
         """How many quadratures multiply in one evaluation. See `effort`."""
 
     @property
+    def search_cost(self) -> int:
+        """The same for the equations alone."""
+
+    @property
     def is_closed_form(self) -> bool: ...
+
+
+class Structure(NamedTuple):
+    """What the form of a potential says of the sense in which its stable states are extremal."""
+
+    senses: Sequence[int]  # as declared, relative to the potential's sign: 1 for a minimum. Empty if none is
+    has_variance: bool  # an order parameter is in the variance of an average, as an overlap of replicas is
+    conjugates: Sequence[int]  # variables whose own equation gives another one, and not themselves
+    is_polynomial: bool
+    is_filtered: bool  # the model's own strict conditions may cut off lower points
+
+
+class Judge(NamedTuple):
+    """A system whose Jacobian decides stability, and its unknowns from those of a face."""
+
+    system: System
+    placed: Program
 
 
 class Landscape(Protocol):
@@ -123,6 +175,7 @@ class Landscape(Protocol):
     inputs: list[str]  # the parameters of the systems
     moving: tuple[str, ...]  # the first of those, which vary along a branch
     potential: Potential | None
+    edges: tuple[tuple[int, ...], ...]  # the modes of the last systems, which are edges
 
     @property
     def systems(self) -> Sequence[System]: ...
@@ -133,6 +186,22 @@ class Landscape(Protocol):
     @property
     def hessian(self) -> Program:
         """From the order parameters and all parameters: the potential's second derivatives, with its sign."""
+
+    @property
+    def structure(self) -> Structure: ...
+    @property
+    def walled(self) -> System | None:
+        """The conditions for a minimum on a bound, a kink or a closed condition, if there is any."""
+
+    @property
+    def slopes(self) -> Judge:
+        """The gradient of the signed potential in the model's own variables, and those from its unknowns."""
+
+    def with_edges(self, modes: tuple[tuple[int, ...], ...]) -> Landscape:
+        """With one more system for each of these modes of `walled` that can hold, in its free unknowns."""
+
+    def judge(self, face: int, flow: bool) -> Judge:
+        """The gradient of the signed potential, or else the flow of the self-consistent equations."""
 
     def coordinates(self, face: int) -> Program:
         """From the order parameters and the inputs: the unknowns of one system."""

@@ -6,10 +6,9 @@ import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
 from ..effort import effort
-from ..equilibrium.in_floats import Candidates
 from ..roots.distinct import distinct
 from ..roots.newton import NewtonStep, newton
-from ..roots.search import search
+from ..roots.search import Found, search
 from ..system import System
 from .anchors import Survey, ragged, survey
 from .arclength import Axis, Track
@@ -21,11 +20,11 @@ def anchor_count(system: System) -> int:
     return samples * 4 // 9 if len(system.unknowns) == 1 else 3 + samples // 8
 
 
-def candidates(system: System, starts: Array, reach: float) -> Candidates:
+def along_branches(system: System, starts: Array, reach: float) -> Found:
     """`starts` has a column for each point, in ascending order of the moving parameter, if there is one."""
     n, count, anchors = len(system.unknowns), starts.shape[1], anchor_count(system)
     if n == 0 or count <= 2 * anchors:
-        return Candidates(*search(system, FLOAT, starts, reach))
+        return search(system, FLOAT, starts, reach)
     values = starts[n]
     # Inner anchors avoid the grid's own values, which are often exactly critical.
     ranks = np.linspace(0, count - 1, anchors) + 0.381 * (np.arange(anchors) % (anchors - 1) > 0)
@@ -34,8 +33,7 @@ def candidates(system: System, starts: Array, reach: float) -> Candidates:
     with FLOAT.active():
         found = survey(Track(system, FLOAT, Axis.over(values[0], values[-1])), columns, reach)
         x, point, troubled = _interpolated(found, starts, columns[n])
-        step = NewtonStep(system, FLOAT, len(point))
-        polished, size = newton(step, FLOAT, x, 8, 25)
+        polished, size = newton(NewtonStep(system, FLOAT, len(point)), FLOAT, x, 8, 25)
         strayed = (abs(polished[:n] - x[:n]) > 0.2 * abs(x[:n]) + 1e-3 * (n > 1 or not system.split)).any(
             axis=0
         )
@@ -44,12 +42,12 @@ def candidates(system: System, starts: Array, reach: float) -> Candidates:
         if counts.max(initial=0) > 1:
             troubled |= np.bincount(distinct(system, FLOAT, polished, point)[1], minlength=count) < counts
         if not troubled.any():
-            return Candidates(polished, point, point[:0], step.jacobian)
+            return Found(polished, point, point[:0])
         again = np.flatnonzero(troubled)
         searched, owner, blind = search(system, FLOAT, starts[:, again], reach)
         kept = size <= -20
         both = np.hstack([searched, polished[:, kept]]), np.concatenate([again[owner], point[kept]])
-        return Candidates(*distinct(system, FLOAT, *both), again[blind])
+        return Found(*distinct(system, FLOAT, *both), again[blind])
 
 
 def _interpolated(found: Survey, starts: Array, anchors: Array) -> tuple[Array, Array, Array]:

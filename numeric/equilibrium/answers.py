@@ -2,40 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
 from ..arithmetic.place import Place
-from ..continuation.grid import candidates
+from ..exclusion.bounding import Parameters
 from ..system import Landscape
+from .census import Census
+from .coverage import Coverage, Search, undecided
+from .deep_search import Start
 from .in_floats import Selection, select
-from .in_multiprecision import Start, settle, starting_inputs
-from .solution import Request, Solution
+from .in_multiprecision import settle
+from .ranking import STATES
+from .reading import reading_at
+from .solution import Request, Solution, rounded_solution
+
+if TYPE_CHECKING:
+    from ..parallel import Workers
+
+READINGS = 9  # points of a grid at which the reading is inferred
+
+
+class Mixed(Exception):
+    """The points of a grid do not all have the same reading."""
 
 
 @dataclass
 class Answers:
-    """Each point is in one of the two."""
+    """Each point is among the quick ones or the careful ones."""
 
+    census: Census
     quick: Selection
     careful: dict[int, list[Solution]] = field(default_factory=dict)
 
+    def solution(self, column: int) -> Solution:
+        """One of the quick ones."""
+        quick, landscape = self.quick, self.census.landscape
+        solution = rounded_solution(
+            landscape.names, quick.values[:, column].tolist(), quick.errors[:, column].tolist()
+        )
+        solution.state, solution.limit = (
+            STATES[quick.state[column]],
+            landscape.systems[quick.face[column]].limit,
+        )
+        solution.search = Search(quick.search[column]).name.lower()
+        if solution.search == "sampled":
+            gaps = self.census.at(int(quick.point[column])).gaps
+            solution.undecided = undecided(gaps, landscape.systems, landscape.order)
+        return solution
+
 
 def solve_at(landscape: Landscape, place: Place, request: Request) -> Answers:
-    parameters, rounding = (part[:, None] for part in place.column(landscape.inputs, FLOAT))
-    with FLOAT.active():
-        relative = rounding / abs(parameters)
+    parameters = Parameters(*(part[:, None] for part in place.column(landscape.inputs, FLOAT)))
+    [reading] = reading_at(landscape, parameters.values)
+    census = Census(landscape, reading, parameters, place.reach(FLOAT), request.all)
     suspect = place.is_extreme and not any(system.cost for system in landscape.systems)
-    selection = _select(landscape, parameters, relative, place.reach(FLOAT), request, suspect)
-    careful = {d.point: settle(landscape, place, d.starts, d.searches, request) for d in selection.doubts}
-    return Answers(selection, careful)
+    selection = select(census, request, suspect)
+    tasks = {
+        point: (place, starts, searches, census.at(point)) for point, starts, searches in selection.doubts
+    }
+    return Answers(
+        census, selection, {k: _settle(census.landscape, request, task) for k, task in tasks.items()}
+    )
 
 
 def solve_along(
@@ -44,20 +79,24 @@ def solve_along(
     values: Array,
     exact: Callable[[int], Fraction],
     request: Request,
-    workers: Any = None,
+    workers: Workers = None,
 ) -> Answers:
     """`values` ascend, and `exact(i)` is the number that the i-th stands for."""
     name = landscape.moving[0]
-    constants, rounding = place.column(landscape.inputs[1:], FLOAT)
-    parameters = np.empty((len(landscape.inputs), len(values)))
-    parameters[0], parameters[1:] = values, constants[:, None]
-    with FLOAT.active():
-        relative = np.concatenate([[4 * FLOAT.ball.unit], rounding / abs(constants)])[:, None]
+    parameters = Parameters(*np.empty((2, len(landscape.inputs), len(values))))
+    parameters.values[0], parameters.rounding[0] = values, 4 * FLOAT.ball.unit * abs(values)
+    for part, constants in zip(parameters, place.column(landscape.inputs[1:], FLOAT), strict=True):
+        part[1:] = constants[:, None]
+    spread = np.unique(np.linspace(0, len(values) - 1, READINGS).astype(int))
+    reading, *others = set(reading_at(landscape, parameters.values[:, spread]))
+    if others:
+        raise Mixed
     ends = (exact(int(i)) for i in (abs(values).argmin(), abs(values).argmax()))
     reach = max(place.moved({name: end}).reach(FLOAT) for end in ends)
-    selection = _select(landscape, parameters, relative, reach, request, False)
+    census = Census(landscape, reading, parameters, reach, request.all)
+    selection = select(census, request, False)
     if not selection.doubts:
-        return Answers(selection)
+        return Answers(census, selection)
 
     from ..parallel import parallel_map
 
@@ -66,21 +105,18 @@ def solve_along(
         here = place.moved({name: exact(point)})
         # Where float64 finds nothing at ordinary values, a costly search would find nothing either.
         is_cheap = all(len(system.unknowns) <= 1 and not system.cost for system in landscape.systems)
-        tasks.append((here, starts, searches and bool(starts or is_cheap or here.is_extreme)))
-    work = partial(_settle, landscape, request)
+        tasks.append(
+            (here, starts, searches and bool(starts or is_cheap or here.is_extreme), census.at(point))
+        )
+    work = partial(_settle, census.landscape, request)
     with closing(parallel_map(work, tasks, workers=workers, description="solving")) as settled:
         return Answers(
-            selection, {d.point: found for d, found in zip(selection.doubts, settled, strict=True)}
+            census, selection, {d.point: found for d, found in zip(selection.doubts, settled, strict=True)}
         )
 
 
-def _settle(landscape: Landscape, request: Request, task: tuple[Place, list[Start], bool]) -> list[Solution]:
-    return settle(landscape, *task, request)
-
-
-def _select(
-    landscape: Landscape, parameters: Array, rounding: Array, reach: float, request: Request, suspect: bool
-) -> Selection:
-    starts: Sequence[Array] = starting_inputs(landscape, FLOAT, parameters)
-    found = [candidates(system, x, reach) for system, x in zip(landscape.systems, starts, strict=True)]
-    return select(landscape, found, parameters.shape[1], rounding, request, suspect)
+def _settle(
+    landscape: Landscape, request: Request, task: tuple[Place, list[Start], bool, Coverage]
+) -> list[Solution]:
+    place, starts, searches, coverage = task
+    return settle(landscape, place, starts, searches, request, coverage)

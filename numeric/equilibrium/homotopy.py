@@ -16,7 +16,7 @@ from ..continuation.limits import descend
 from ..roots.evaluation import height, reported
 from ..roots.search import search
 from ..system import GAP, STEP, Landscape, System
-from .in_multiprecision import Start, starting_inputs
+from .deep_search import Start, starting_inputs
 
 MOST_FOLLOWED = 3
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,22 +10,17 @@ import numpy as np
 from ..arithmetic.base import FLOAT, Array
 from ..roots.evaluation import height, linearise
 from ..roots.krawczyk import krawczyk
+from ..roots.search import Found
 from ..system import Landscape, System
+from .census import Census
+from .coverage import Search, Why
 from .ranking import best_first, ceiling, states
+from .reading import Reading
 from .solution import LEAST_DIGITS, Request
-from .stability import are_stable
+from .stability import STABLE, UNKNOWN, UNSTABLE, Solutions, verdicts
 from .symmetry import are_images
 
 TOLERANCE = 0.25 * 10.0**-LEAST_DIGITS  # on a bound, which is itself some ten times the error
-
-
-class Candidates(NamedTuple):
-    """Approximate solutions on one face: their inputs, the point of each, and perhaps their Jacobians."""
-
-    x: Array
-    point: Array
-    blind: Array  # the points at which float64 could not see the whole range
-    jacobian: Array | None = None
 
 
 class Doubt(NamedTuple):
@@ -46,6 +40,7 @@ class Selection:
     values: Array
     errors: Array
     state: Array
+    search: Array
     doubts: list[Doubt]
 
 
@@ -61,44 +56,33 @@ class _Checked(NamedTuple):
     is_inside: Array
     is_merging: Array
     is_noise: Array  # rounding alone could account for it
+    verdict: Array  # on its stability
 
 
-def select(
-    landscape: Landscape,
-    candidates: Sequence[Candidates],
-    count: int,
-    rounding: Array,
-    request: Request,
-    suspect: bool,
-) -> Selection:
-    """`rounding` is the relative rounding error of each parameter. `suspect` puts every search in doubt."""
+def select(census: Census, request: Request, suspect: bool) -> Selection:
+    """`suspect` puts every search in doubt."""
+    landscape, count = census.landscape, census.parameters.points
+    has_averages = any(system.cost for system in landscape.systems)
     with FLOAT.active():
-        parts = [_check(i, system, candidates[i], rounding) for i, system in enumerate(landscape.systems)]
-        found = _Checked(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
-        if (np.diff(found.point) <= 0).any():
-            order = np.lexsort((found.height, found.point))
-            found = _Checked(*(part[..., order] for part in found))
-        point, f, error = found.point, found.height, found.height_error
+        found = _judged(census)
+        point = found.point
 
         def anywhere(flags: Array) -> Array:
             return np.bincount(point[flags], minlength=count) > 0
 
-        # The free energy is stationary, so it is nearly right even where the solution is blurred.
-        is_nested = any(system.cost > 1 for system in landscape.systems)
-        blurred = (1e-8 if is_nested else 1e-6) * (1 + abs(f))
-        error = np.where(found.is_sound, np.fmin(error, blurred) if is_nested else error, blurred)
-        contends = ~(f - error > ceiling(point, f + error, found.is_sound & found.is_inside, count)[point])
-        delicate = anywhere(~found.is_sound & (contends | request.all)) | suspect
+        contends, is_refuted = _contenders(census, found)
+        is_unsure = ~found.is_sound | (found.verdict == UNKNOWN)
         unseen = ~anywhere(~found.is_noise)
-        for face_candidates in candidates:
-            unseen[face_candidates.blind] = True
-        delicate |= unseen
+        for own in census.found:
+            unseen[own.blind] = True
+        delicate = (
+            anywhere(is_unsure & (contends | request.all)) | unseen | suspect | census.covers(Why.BLURRED)
+        )
+        delicate |= ~anywhere(contends) | anywhere(is_refuted)
         # A point with nothing but noise has no starts, like one with no solution.
         matters = (contends | request.all | delicate[point]) & anywhere(~found.is_noise)[point]
         # With averages a search in multiprecision is dear, so it waits for a sign that a solution is hidden.
-        searches = delicate
-        if any(system.cost for system in landscape.systems):
-            searches = delicate & (anywhere(found.is_merging) | unseen)
+        searches = delicate & (anywhere(found.is_merging) | unseen) if has_averages else delicate
         doubtful = delicate | anywhere(matters & ~found.is_inside) | bool(request.digits)
         chosen = np.flatnonzero(matters & ~doubtful[point])
         if len(chosen) > np.count_nonzero(~doubtful):
@@ -111,27 +95,60 @@ def select(
     starts: dict[int, list[tuple[int, Array]]] = {p: [] for p in np.flatnonzero(doubtful).tolist()}
     for i in np.flatnonzero(matters & doubtful[point]):
         k = int(found.face[i])
-        starts[point[i]].append((k, candidates[k].x[: len(landscape.systems[k].unknowns), found.column[i]]))
+        starts[point[i]].append((k, census.found[k].x[: len(landscape.systems[k].unknowns), found.column[i]]))
     values, face = found.values[:, chosen], found.face[chosen]
-    state = states(contends[chosen], are_stable(landscape, values, point[chosen], contends[chosen], face))
     for k, system in enumerate(landscape.systems):
         for name, value in system.absent.items():
             values[system.row[name], face == k] = value
+    state = states(contends[chosen], found.verdict[chosen] == STABLE)
+    search = np.maximum(census.search, Search.EXHAUSTIVE * census.covers(Why.OUTLYING))[point[chosen]]
     doubts = [Doubt(p, near, bool(searches[p])) for p, near in starts.items()]
-    return Selection(point[chosen], face, values, found.errors[:, chosen], state, doubts)
+    return Selection(point[chosen], face, values, found.errors[:, chosen], state, search, doubts)
 
 
-def _check(face: int, system: System, candidates: Candidates, rounding: Array) -> _Checked:
+def _judged(census: Census) -> _Checked:
+    """The candidates that may be admissible, by point and height. One on an edge must also be stable."""
+    landscape, rounding = census.landscape, census.parameters.rounding
+    pairs = [_check(i, system, census.found[i], rounding) for i, system in enumerate(landscape.systems)]
+    judged = verdicts(landscape, census.reading, [solutions for _, solutions in pairs])
+    parts = [part._replace(verdict=verdict) for (part, _), verdict in zip(pairs, judged, strict=True)]
+    found = _Checked(*(np.concatenate(part, axis=-1) for part in zip(*parts, strict=True)))
+    is_edge = np.array([system.is_edge for system in landscape.systems])[found.face]
+    is_dropped = is_edge & found.is_sound & (found.verdict == UNSTABLE)
+    if is_dropped.any() or (np.diff(found.point) <= 0).any():
+        order = np.lexsort((found.height, found.point))
+        found = _Checked(*(part[..., order[~is_dropped[order]]] for part in found))
+    return found
+
+
+def _contenders(census: Census, found: _Checked) -> tuple[Array, Array]:
+    """Those that may be the equilibrium, and those that show that a minimisation missed a lower one."""
+    landscape, f = census.landscape, found.height
+    # The free energy is stationary, so it is nearly right even where the solution is blurred.
+    is_nested = any(system.cost > 1 for system in landscape.systems)
+    blurred = (1e-8 if is_nested else 1e-6) * (1 + abs(f))
+    error = np.where(
+        found.is_sound, np.fmin(found.height_error, blurred) if is_nested else found.height_error, blurred
+    )
+    competes = found.is_sound & found.is_inside & (found.verdict == STABLE)
+    is_low = ~(f - error > ceiling(found.point, f + error, competes, census.parameters.points)[found.point])
+    is_unstable = found.is_sound & (found.verdict == UNSTABLE)
+    is_lowest = census.reading is Reading.MINIMUM and not landscape.structure.is_filtered
+    return is_low & ~is_unstable, is_low & (
+        (is_unstable & is_lowest) | (competes & (f - error > census.ceiling))
+    )
+
+
+def _check(face: int, system: System, candidates: Found, rounding: Array) -> tuple[_Checked, Solutions]:
     """Without those that certainly break a condition."""
-    x, point, _, jacobian = candidates
+    x, point, _ = candidates
     outputs = len(system.row)
     if not len(point):
-        empty = np.empty((outputs, 0))
-        return _Checked(point, point, point, empty, empty, point, point, *[point > 0] * 4)
-    if jacobian is None:
-        jacobian = linearise(system, FLOAT, x)[1]
+        empty, no = np.empty((outputs, 0)), point > 0
+        nothing = _Checked(point, point, point, empty, empty, point, point, no, no, no, no, point)
+        return nothing, Solutions(face, x, x, point)
     holds, box, middle, radius = krawczyk(
-        system, FLOAT, x, abs(x[len(system.unknowns) :]) * rounding, jacobian
+        system, FLOAT, x, rounding[:, point], linearise(system, FLOAT, x).jacobian
     )
     radius += 1e-300  # below this, float64 loses digits
     radius[system.zero_rows] = 0
@@ -147,7 +164,7 @@ def _check(face: int, system: System, candidates: Candidates, rounding: Array) -
     column = np.flatnonzero(~breaks)
     kept = column if len(column) < len(point) else slice(None)
     values, errors = middle[:outputs, kept], radius[:outputs, kept]
-    return _Checked(
+    checked = _Checked(
         point[kept],
         np.full(len(column), face),
         column,
@@ -159,7 +176,9 @@ def _check(face: int, system: System, candidates: Candidates, rounding: Array) -
         is_inside[kept],
         is_merging[kept],
         is_noise[kept],
+        column,
     )
+    return checked, Solutions(face, x[:, kept], np.where(holds, box, 1e-8 * abs(x))[:, kept], point[kept])
 
 
 def _break_ties(

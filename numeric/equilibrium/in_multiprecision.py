@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cmp_to_key
+from itertools import compress
 from typing import NamedTuple
 
 import mpmath
@@ -12,17 +13,26 @@ import numpy as np
 from ..arithmetic.base import FLOAT, Arithmetic, Array
 from ..arithmetic.multiprecision import multiprecision, to_mpf
 from ..arithmetic.place import Place
-from ..effort import effort
 from ..roots.refinement import Root
-from ..roots.search import search
 from ..system import Landscape
+from . import deep_search
+from .coverage import Coverage, Search, Why, is_cluster, undecided
+from .deep_search import Start
 from .ranking import STATES, best_first, states
+from .reading import Reading, reading_at
 from .solution import Request, Solution, finish, no_solution, not_reached
-from .stability import are_stable
+from .stability import STABLE, UNKNOWN, UNSTABLE, Solutions, verdicts
 from .symmetry import are_images
 
-Start = tuple[int, Array]  # a face, and values of its unknowns
 FLAT = "the solutions are not isolated: the free energy has a flat direction, so fix one order parameter"
+UNDECIDED = "a solution is so degenerate that its stability could not be decided"
+REFUTED = (
+    "the free energy is {} at some admissible points than at any solution that was found: "
+    "it may approach its bound at an open end of the domain, at infinity or at a jump"
+)
+UNSTABLE_ONLY = "every solution is unstable"
+ASK = "; if one of them is physical, say in which sense with `extremum` on its order parameters"
+DEGENERACY = 8  # the highest order of a zero of the force that the precision allows for
 
 
 class _Found(NamedTuple):
@@ -30,64 +40,141 @@ class _Found(NamedTuple):
     root: Root
 
 
-def starting_inputs(landscape: Landscape, arithmetic: Arithmetic, parameters: Array) -> list[Array]:
-    """For each face, the model's own start above the parameters in each column."""
-    inputs = np.vstack([arithmetic.run(landscape.start, parameters), parameters])
-    faces = range(len(landscape.systems))
-    starts = (arithmetic.run(landscape.coordinates(face), inputs) for face in faces)
-    # A start on a singular bound has no coordinates.
-    return [
-        np.vstack([arithmetic.convert(np.where(arithmetic.log2(y) < np.inf, y, 1)), parameters])
-        for y in starts
-    ]
-
-
 def settle(
-    landscape: Landscape, place: Place, starts: list[Start], searches: bool, request: Request
+    landscape: Landscape,
+    place: Place,
+    starts: list[Start],
+    searches: bool,
+    request: Request,
+    coverage: Coverage | None = None,
 ) -> list[Solution]:
     """The equilibrium, or all admissible solutions. With `searches`, look beyond the given starts."""
+    coverage = coverage or Coverage(
+        reading_at(landscape, place.column(landscape.inputs, FLOAT)[0][:, None])[0]
+    )
     # Many rivals are compared first, at a low precision, so that only the winner pays for its digits.
     bits = request.bits if len(starts) == 1 or request.all else min(request.bits, 96)
     bits += 16 * any(system.cost > 1 for system in landscape.systems)  # a second try would cost far more
-    if not searches and any(start.dtype == object for _, start in starts):  # float64 could not hold these
+    if searches := searches or any(gap.why is Why.BLURRED for gap in coverage.gaps):
+        more, coverage, least = deep_search.excluded(landscape, place, coverage)
+        starts, more_bits = deep_search.sampled(landscape, place, request.arithmetic, starts + more, coverage)
+        bits = max(bits + more_bits, least if more else 0)
+    elif any(start.dtype == object for _, start in starts):  # float64 could not hold these
         bits += 6 * place.height
-    if searches:
-        starts, more_bits = _deep_search(landscape, place, request.arithmetic, starts)
-        bits += more_bits
-    admissible: list[_Found] = []
-    broken = []
+    located: list[_Found] = []
     for face, start in starts:
         root = Root(landscape.systems[face], place, start, request.arithmetic, request.goal)
-        is_located = root.locate(bits)
+        if root.locate(bits) or root.status in ("flat", "unresolved"):
+            located.append(_Found(face, root))
         if not searches and (root.status != "regular" or root.attempts > 1) and root.effort.search_bits:
-            return settle(landscape, place, starts, True, request)  # a hard solution may hide a close one
-        if root.status == "unresolved":
-            return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
-        if not is_located and root.status != "flat":
-            continue
-        if condition := root.broken_margin():
-            broken.append(condition)
-        elif root.status == "flat" and request.all:
-            return [not_reached(FLAT)]
-        elif not any(_is_repeat(landscape, _Found(face, root), other) for other in admissible):
-            admissible.append(_Found(face, root))
-    if not admissible:
-        found = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
-        return [no_solution(found if broken else "no stationary point was found within the bounds")]
-
-    ranked, ties = _ranked(landscape, place, admissible)
-    if any(root.status == "flat" for _, root in ranked[:ties]):
-        return [not_reached(FLAT)]
-    ranked = ranked if request.all else ranked[:1]
-    essential = [*landscape.order, *(landscape.potential or ())[:1]]
-    solutions = [finish(root, request, essential) for _, root in ranked]
-    values = np.array([root.middle[: len(landscape.names)] for _, root in ranked], dtype=float).T
-    is_best, faces = np.arange(len(ranked)) < ties, np.array([face for face, _ in ranked])
-    labels = states(is_best, are_stable(landscape, values, 0 * faces, is_best, faces))
-    for solution, (face, root), label in zip(solutions, ranked, labels, strict=True):
-        solution.unknowns = face, np.array([*map(to_mpf, root.y)], object)
-        solution.state, solution.limit = STATES[label], landscape.systems[face].limit
+            return settle(
+                landscape, place, starts, True, request, coverage
+            )  # a hard solution may hide a close one
+    solutions = _chosen(landscape, place, located, request, coverage)
+    search = coverage.search
+    for _, why, boxes in coverage.gaps:
+        is_small = why is Why.OUTLYING or (why is Why.BLURRED and boxes and is_cluster(boxes, len(located)))
+        search = max(search, Search.EXHAUSTIVE if is_small else Search.SAMPLED)
+    for solution in solutions:
+        solution.search = search.name.lower()
+        if search is Search.SAMPLED:
+            solution.undecided = undecided(coverage.gaps, landscape.systems, landscape.order)
     return solutions
+
+
+def _chosen(
+    landscape: Landscape, place: Place, located: list[_Found], request: Request, coverage: Coverage
+) -> list[Solution]:
+    if any(root.status == "unresolved" for _, root in located):
+        return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
+    found: list[_Found] = []
+    broken = []
+    for item in located:
+        if condition := item.root.broken_margin():
+            broken += [] if item.root.system.is_edge else [condition]
+        elif not any(_is_repeat(landscape, item, other) for other in found):
+            found.append(item)
+    verdict = _verdicts(landscape, place, found, coverage.reading)
+    kept = [not item.root.system.is_edge or v != UNSTABLE for item, v in zip(found, verdict, strict=True)]
+    found, verdict = list(compress(found, kept)), verdict[kept]
+    is_lowest = coverage.reading is Reading.MINIMUM and not landscape.structure.is_filtered
+    refuted = not_reached(
+        REFUTED.format("lower" if landscape.potential and landscape.potential.sign > 0 else "higher")
+    )
+    if not found:
+        if coverage.ceiling < math.inf:  # the search has discarded what lies above it
+            return [refuted]
+        reason = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
+        return [no_solution(reason if broken else "there is no stationary point within the bounds")]
+
+    # In a minimisation even an unstable solution competes: if it wins, a lower one has been missed.
+    order, ties = _ranked(landscape, place, found, (verdict != UNSTABLE) | is_lowest)
+    shown = order if request.all else order[:ties]
+    if any(found[i].root.status == "flat" for i in shown):
+        return [not_reached(FLAT)]
+    if (verdict[shown] == UNKNOWN).any():
+        return [not_reached(UNDECIDED)]
+    is_best = (np.arange(len(order)) < ties) & (verdict[order] == STABLE)
+    if ties and _height(found[order[0]].root) > coverage.ceiling:
+        is_best[:] = False
+    if not is_best.any() and not request.all:
+        if (verdict == STABLE).any() or coverage.ceiling < math.inf:
+            return [refuted]
+        return [
+            no_solution(UNSTABLE_ONLY) if landscape.structure.senses else not_reached(UNSTABLE_ONLY + ASK)
+        ]
+
+    essential, solutions = [*landscape.order, *(landscape.potential or ())[:1]], []
+    labels = states(is_best, verdict[order] == STABLE)
+    for k in range(len(order)) if request.all else [is_best.argmax()]:
+        face, root = found[order[k]]
+        solution = finish(root, request, essential)
+        solution.unknowns = None if root.system.is_edge else (face, np.array([*map(to_mpf, root.y)], object))
+        solution.state, solution.limit = STATES[labels[k]] * (solution.status == "ok"), root.system.limit
+        solutions.append(solution)
+    return solutions
+
+
+def _height(root: Root) -> mpmath.mpf:
+    """A lower bound."""
+    name, sign = root.system.potential or ("", 0)
+    row = root.system.row.get(name, 0)
+    return mpmath.fsub(sign * to_mpf(root.middle[row]), to_mpf(root.radius[row]), rounding="d")
+
+
+def _verdicts(landscape: Landscape, place: Place, found: list[_Found], reading: Reading) -> Array:
+    """In float64 where no eigenvalue is near zero. A family of solutions counts as stable."""
+    faces = np.array([face for face, _ in found], int)
+    is_flat = np.array([root.status == "flat" for _, root in found], bool)
+
+    def judged(arithmetic: Arithmetic, aside: float) -> Array:
+        groups, verdict = [], np.zeros(len(found), int)
+        parameters, rounding = place.column(landscape.inputs, arithmetic)
+        for face in dict.fromkeys(faces.tolist()):
+            roots = [root for own, root in found if own == face]
+            y = np.column_stack([arithmetic.array(root.y) for root in roots])
+            box = np.column_stack([arithmetic.array(root.box[: len(y)]) for root in roots])
+            parts = (y, parameters), (box + abs(y) * arithmetic.ball.unit, rounding)
+            x, radius = (np.vstack([own, np.repeat(shared[:, None], len(roots), 1)]) for own, shared in parts)
+            groups.append(Solutions(face, x, arithmetic.convert(radius), np.zeros(len(roots), int)))
+        for group, own in zip(groups, verdicts(landscape, reading, groups, arithmetic, aside), strict=True):
+            verdict[faces == group.face] = own
+        return np.where(is_flat, STABLE, verdict)
+
+    with FLOAT.active():
+        verdict = judged(FLOAT, 0)
+    depth = min(place.height, 900) + 10
+    for bits in (3 * depth + 96, DEGENERACY * (depth + 20)):
+        if (verdict != UNKNOWN).all():
+            break
+        bits = min(bits, *(root.effort.multiple_bits or 96 for _, root in found)) // 16 * 16
+        for _, root in compress(found, verdict == UNKNOWN):
+            if root.status == "regular" and root.bits < bits:
+                root.improve(bits - root.bits)
+        arithmetic = multiprecision("arb", bits)
+        with arithmetic.active():
+            verdict = judged(arithmetic, 2.0**-depth)
+    return verdict
 
 
 def _is_repeat(landscape: Landscape, one: _Found, other: _Found) -> bool:
@@ -106,41 +193,10 @@ def _is_repeat(landscape: Landscape, one: _Found, other: _Found) -> bool:
     return all(mpmath.almosteq(one.root.value(row), other.root.value(row), 2**-50, 0) for row in rows)
 
 
-def _deep_search(
-    landscape: Landscape, place: Place, kind: str, known: list[Start]
-) -> tuple[list[Start], int]:
-    """The starts that a search in multiprecision gives, and the extra bits that they need."""
-    starts, needed = [], 3 * place.height
-    for face, system in enumerate(landscape.systems):
-        given = [(face, FLOAT.convert(y)) for i, y in known if i == face]
-        n, most = len(system.unknowns), effort(system.cost).search_bits
-        if n and (not most or (n > 1 and system.cost and given) or n > 12):
-            starts += given
-            continue
-        first = (160 + 6 * place.height) // (2 if system.cost else 1)
-        for bits in (first, 8 * first, 64 * first)[: 3 if n == 1 and not system.cost else 1]:
-            arithmetic = multiprecision(kind, min(bits, most or bits) // 32 * 32)
-            x = starting_inputs(
-                landscape, arithmetic, place.column(landscape.inputs, arithmetic)[0][:, None]
-            )[face]
-            # Far samples are the costliest of all with averages, whose features narrow with them.
-            reach = min(
-                place.reach(arithmetic), place.reach(FLOAT) + place.height if system.cost else math.inf
-            )
-            found, _, blind = search(system, arithmetic, x, reach)
-            needed = max(needed, arithmetic.bits * (bits > first))
-            if not len(blind):
-                break
-        rough = arithmetic.floats(found[:n].T)
-        starts += [(face, y) for y in found[:n].T]
-        starts += [(face, y) for _, y in given if not any(np.allclose(z, y, 1e-4, 0) for z in rough)]
-    return starts, needed
-
-
-def _ranked(landscape: Landscape, place: Place, found: list[_Found]) -> tuple[list[_Found], int]:
-    """From best to worst, and how many tie for the best. Of those, the nearest to the model's start leads."""
+def _ranked(landscape: Landscape, place: Place, found: list[_Found], competes: Array) -> tuple[Array, int]:
+    """The order of listing, and how many of those that compete tie for the best."""
     if len(found) == 1 or not landscape.potential:
-        return found, len(found)
+        return np.argsort(~competes, kind="stable"), int(competes.sum())
     row, sign = landscape.names.index(landscape.potential.name), landscape.potential.sign
     rows = [landscape.names.index(name) for name in landscape.order]
 
@@ -161,9 +217,11 @@ def _ranked(landscape: Landscape, place: Place, found: list[_Found]) -> tuple[li
             if not lack or coarser.status == "flat" or not coarser.improve(lack):
                 return 0
 
-    best = min(found, key=cmp_to_key(compare))
-    is_best = np.array([item is best or compare(item, best) == 0 for item in found])
+    best = min(compress(found, competes), key=cmp_to_key(compare), default=found[0])
+    is_best = np.array(
+        [c and (item is best or compare(item, best) == 0) for item, c in zip(found, competes, strict=True)]
+    )
     heights = np.argsort(np.argsort([sign * to_mpf(root.middle[row]) for _, root in found], kind="stable"))
     order, inputs = np.hstack([order_of(root) for _, root in found]), place.column(landscape.inputs, FLOAT)[0]
     ranking = best_first(landscape, 0 * heights, heights, is_best, order, inputs[:, None])
-    return [found[i] for i in ranking], int(is_best.sum())
+    return ranking, int(is_best.sum())

@@ -48,10 +48,11 @@ class Solution:
     search: str = ""  # proved, exhaustive or sampled
     status: str = "ok"
     reason: str = ""
+    undecided: str = ""  # the part of the domain that was only sampled
 
 
 def no_solution(reason: str) -> Solution:
-    return Solution(status="no_solution", reason=reason)
+    return Solution(status="no_solution", reason=reason, search="proved")
 
 
 def not_reached(reason: str) -> Solution:

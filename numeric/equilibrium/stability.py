@@ -1,11 +1,221 @@
-"""Stable or not? A replica saddle has no fixed signature, so the best solution sets the standard."""
+"""Which solutions are stable, by a Jacobian's eigenvalues and, where one is zero, by the force beside it.
+
+Each test gives STABLE, UNSTABLE or UNKNOWN. Solutions are columns, at any number of points at once.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Array, square
+from ..arithmetic.base import FLOAT, Arithmetic, Array, apply, square
+from ..roots.evaluation import Linearisation, bounds
 from ..system import Landscape, System
+from .reading import Reading
+
+STABLE, UNKNOWN, UNSTABLE = 1, 0, -1
+SAFETY = 64  # times its error, below which an eigenvalue may be zero
+ASIDE = 2.0**-10  # of the distance to the nearest other solution: where the force is examined
+DIRECTIONS = 24  # in a null space of several dimensions
+
+
+class Solutions(NamedTuple):
+    """Of one system."""
+
+    face: int
+    x: Array  # its unknowns above the parameters
+    radius: Array
+    point: Array
+
+
+class Spectrum(NamedTuple):
+    values: Array
+    right: Array  # eigenvectors in columns
+    left: Array  # in rows
+    is_null: Array
+
+
+def verdicts(
+    landscape: Landscape,
+    reading: Reading,
+    groups: Sequence[Solutions],
+    arithmetic: Arithmetic = FLOAT,
+    aside: float = 1,
+) -> list[Array]:
+    """The groups hold all solutions at their points, or else no other lies within `aside` of one."""
+    points = 1 + max((int(group.point.max(initial=0)) for group in groups), default=0)
+    stationary = [
+        g for g in groups if not landscape.systems[g.face].limit and not landscape.systems[g.face].is_edge
+    ]
+    crowd = sum((np.bincount(g.point, minlength=points) for g in stationary), np.zeros(points, int))
+    is_inferred = reading in (Reading.FLOW, Reading.EITHER)
+    found = {
+        g.face: np.full(len(g.point), STABLE if landscape.systems[g.face].limit else UNSTABLE) for g in groups
+    }
+    is_open = np.ones(points, bool)
+    if is_inferred:  # where there is no choice to make, a solution stands unless it is a trivial one
+        for group in (group for group in stationary if group.face == 0):
+            found[0][crowd[group.point] == 1] = STABLE
+            is_open[group.point[crowd[group.point] == 1]] = False
+    flows = {Reading.FLOW: (True, False), Reading.EITHER: (False, True)}.get(reading, (False,))
+    for attempt, flow in enumerate(flows):
+        for group in stationary:
+            chosen = is_open[group.point] & (group.face == 0 or not attempt or flow)
+            if chosen.any():
+                own = Solutions(group.face, group.x[:, chosen], group.radius[:, chosen], group.point[chosen])
+                found[group.face][chosen] = _judged(landscape, flow, own, stationary, arithmetic, aside)
+        for group in stationary:
+            is_open[group.point[found[group.face] != UNSTABLE]] = False
+    for group in groups:
+        if landscape.systems[group.face].is_edge and len(group.point):
+            found[group.face] = _on_edge(landscape.systems[group.face], group, arithmetic)
+    return [found[group.face] for group in groups]
+
+
+def _judged(
+    landscape: Landscape,
+    flow: bool,
+    own: Solutions,
+    groups: Sequence[Solutions],
+    arithmetic: Arithmetic,
+    aside: float,
+) -> Array:
+    system, placed = landscape.judge(own.face, flow)
+    n, given = len(system.unknowns), slice(len(landscape.systems[own.face].unknowns), None)
+    y, radius = arithmetic.enclose(placed, own.x, own.radius)
+    x, radius = np.vstack([y, own.x[given]]), np.vstack([radius, own.radius[given]])
+    matrix, error = _jacobian(system, arithmetic, x, radius)
+    senses = np.array(landscape.structure.senses or [1] * n)
+    rows, columns = np.ones((2, len(matrix), n)) if flow else _balance(matrix, error)
+    matrix, error = (part * rows[:, :, None] * columns[:, None, :] for part in (matrix, error))
+    spectrum = _spectrum(matrix, error)
+    # A null direction is a maximum's if it lies among the variables that are maximised.
+    null_sense = np.sign(np.einsum("i,bik->bk", senses, abs(spectrum.right) ** 2) + 1e-9)
+    downhill = np.where(spectrum.is_null, null_sense < 0, spectrum.values.real < 0).sum(axis=1)
+    is_right = downhill == np.count_nonzero(senses < 0)
+    if 0 < np.count_nonzero(senses < 0) < n:  # the inner extremum, over one kind of variable, must be one
+        blocks = (
+            (sense, np.ix_(np.arange(len(matrix)), senses == sense, senses == sense)) for sense in (1, -1)
+        )
+        inner = (_spectrum(sense * matrix[block], error[block]) for sense, block in blocks)
+        is_right &= np.any([np.all(s.is_null | (s.values.real > 0), axis=1) for s in inner], axis=0)
+    found = np.where(is_right, STABLE, UNSTABLE)
+    if len(flat := np.flatnonzero(is_right & spectrum.is_null.any(axis=1))):
+        reach = aside * ASIDE * _room(landscape, flow, y[:, flat], own.point[flat], groups, arithmetic)
+        right, left = spectrum.right * columns[:, :, None], spectrum.left * rows[:, None, :]
+        frames = Spectrum(spectrum.values[flat], right[flat], left[flat], spectrum.is_null[flat])
+        found[flat] = _restoring(system, arithmetic, x[:, flat], frames, null_sense[flat], reach)
+    return found
+
+
+def _jacobian(system: System, arithmetic: Arithmetic, x: Array, radius: Array) -> tuple[Array, Array]:
+    """In floats, with its error. An entry that has no value is zero, with an error of one."""
+    n, packed = len(system.unknowns), arithmetic.enclose(system.linearised, x, radius)
+    matrix, error = (Linearisation.of(system, arithmetic.floats(part)).jacobian[:, :, :n] for part in packed)
+    is_known = np.isfinite(matrix) & np.isfinite(error)
+    return np.where(is_known, matrix, 0), np.where(is_known, error, 1)
+
+
+def _balance(matrix: Array, error: Array) -> tuple[Array, Array]:
+    """Ruiz's scaling of rows and columns, which keeps a signature and lets small eigenvalues show."""
+    size, (rows, columns) = abs(matrix) + error, np.ones((2, *matrix.shape[:2]))
+    for _ in range(8 if matrix.shape[1] > 1 else 0):
+        scaled = size * rows[:, :, None] * columns[:, None, :]
+        rows, columns = (
+            side / np.sqrt(np.where(largest > 1e-280, largest, 1))
+            for side, largest in ((rows, scaled.max(axis=2)), (columns, scaled.max(axis=1)))
+        )
+    return rows, columns
+
+
+def _spectrum(matrix: Array, error: Array) -> Spectrum:
+    """An eigenvalue is null if first-order perturbation by the error can make it zero."""
+    if matrix.shape[1] == 1:
+        values, right, left = matrix[:, 0], np.ones_like(matrix), np.ones_like(matrix)
+    else:
+        values, right = np.linalg.eig(matrix)
+        left = np.linalg.pinv(right, 1e-9)
+    shift = np.einsum("bki,bij,bjk->bk", abs(left), error + 4 * FLOAT.ball.unit * abs(matrix), abs(right))
+    floor = FLOAT.ball.unit * abs(values).max(axis=1, keepdims=True, initial=0)
+    return Spectrum(values, right, left, abs(values) <= SAFETY * (shift + floor))
+
+
+def _room(
+    landscape: Landscape,
+    flow: bool,
+    y: Array,
+    point: Array,
+    groups: Sequence[Solutions],
+    arithmetic: Arithmetic,
+) -> Array:
+    """The distance from each solution to the nearest other at its point, and at most one."""
+    room = np.ones(len(point))
+    for group in groups:
+        others = arithmetic.run(landscape.judge(group.face, flow).placed, group.x)
+        order = np.argsort(group.point, kind="stable")
+        first, stop = (np.searchsorted(group.point[order], point, side) for side in ("left", "right"))
+        for k in range((stop - first).max(initial=0)):
+            apart = arithmetic.floats(abs(others[:, order[np.minimum(first + k, len(order) - 1)]] - y)).max(
+                axis=0
+            )
+            is_other = (first + k < stop) & (
+                apart > 4 * 2.0**-arithmetic.bits * arithmetic.floats(abs(y)).max(axis=0)
+            )
+            room = np.where(is_other, np.fmin(room, apart), room)
+    return room
+
+
+def _restoring(
+    system: System, arithmetic: Arithmetic, x: Array, frames: Spectrum, sense: Array, reach: Array
+) -> Array:
+    """Lyapunov–Schmidt: is the force along the null space restoring, once the other directions are solved?"""
+    n, count = len(system.unknowns), x.shape[1]
+    if frames.is_null.sum(axis=1).max() == 1:
+        mixtures = np.array([[1.0, -1.0]] * n)
+    else:
+        mixtures = np.hstack(
+            [np.eye(n), np.cos(np.outer(np.arange(1, n + 1) ** 1.5, np.arange(DIRECTIONS) + 0.5))]
+        )
+        mixtures = np.hstack([mixtures, -mixtures])
+    tries = mixtures.shape[1]
+    values, right, left, is_null = (np.repeat(part, tries, axis=0) for part in frames)
+    mixture, x = np.tile(mixtures, count) * is_null.T, np.repeat(x, tries, axis=1)
+    step = apply(right, mixture).real
+    is_step = abs(step).max(axis=0) > 0
+    x[:n] = arithmetic.convert(x[:n] + step / (abs(step).max(axis=0) + 1e-300) * np.repeat(reach, tries))
+    low, high = bounds(system, arithmetic, x)
+    is_step &= np.all((x[:n] >= low) & (x[:n] <= high), axis=0) & ~np.any(
+        arithmetic.run(system.fences, x) < 0, axis=0
+    )
+    across = (right * np.where(is_null, 0, 1 / np.where(is_null, 1, values))[:, None, :] @ left).real[is_step]
+    along, x = (
+        np.einsum("kb,bk,bki->ib", mixture, np.repeat(sense, tries, axis=0), left).real[:, is_step],
+        x[:, is_step],
+    )
+    for _ in range(2 + arithmetic.bits // 24 if n > 1 else 0):
+        x[:n] = arithmetic.convert(x[:n] - apply(across, arithmetic.run(system.residual, x)))
+    force, error = arithmetic.enclose(system.residual, x, arithmetic.convert(abs(x) * arithmetic.ball.unit))
+    force, error = (along * force).sum(axis=0), 4 * (abs(along) * error).sum(axis=0)
+    found = np.full(count * tries, STABLE)
+    found[is_step] = np.where(force > error, STABLE, np.where(force < -error, UNSTABLE, UNKNOWN))
+    return found.reshape(count, tries).min(axis=1)
+
+
+def _on_edge(system: System, group: Solutions, arithmetic: Arithmetic) -> Array:
+    """A minimum among the directions that keep to the edge, if each kink is a valley and no ridge."""
+    own = len(system.unknowns) - system.multipliers
+    if not own:
+        return np.full(len(group.point), STABLE)
+    matrix, error = _jacobian(system, arithmetic, group.x, group.radius)
+    is_valley = np.all(np.einsum("bki,bik->bk", matrix[:, own:, :own], matrix[:, :own, own:]) < 0, axis=1)
+    matrix[:, own:] *= -1  # which makes it symmetric, up to positive factors
+    rows, columns = _balance(matrix, error)
+    spectrum = _spectrum(*(part * rows[:, :, None] * columns[:, None, :] for part in (matrix, error)))
+    # The bordered Hessian of a constrained minimum has one negative eigenvalue for each constraint.
+    downhill = ((spectrum.values.real < 0) & ~spectrum.is_null).sum(axis=1)
+    return np.where(is_valley & (downhill <= system.multipliers), STABLE, UNSTABLE)
 
 
 def downhill_directions(landscape: Landscape, system: System, values: Array) -> Array:

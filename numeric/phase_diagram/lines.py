@@ -14,7 +14,7 @@ from ..continuation.anchors import Survey
 from ..continuation.arclength import Curve, Track
 from ..continuation.branches import nearest_segment
 from ..continuation.limits import limit
-from ..equilibrium.in_multiprecision import starting_inputs
+from ..equilibrium.deep_search import starting_inputs
 from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE, ceiling
 from ..equilibrium.solution import Request, Solution
 from ..roots.evaluation import height, linearise, reported

@@ -8,17 +8,36 @@ from ..arithmetic.base import Arithmetic, Array
 from ..system import System
 
 
-def distinct(system: System, arithmetic: Arithmetic, x: Array, owner: Array) -> tuple[Array, Array]:
-    """Without repeats, and sorted by owner."""
-    order = np.argsort(owner, kind="stable")
-    x, owner = x[:, order], owner[order]
-    kept = np.ones(len(owner), bool)
+def distinct(
+    system: System, arithmetic: Arithmetic, x: Array, owner: Array, known: int = 0
+) -> tuple[Array, Array]:
+    """Without repeats, and sorted by owner. The first `known` are all kept."""
+    key = arithmetic.floats(x[0]) if system.unknowns else np.zeros(len(owner))
+    order, kept = np.lexsort((key, owner)), np.ones(len(owner), bool)
+    slack = 2.0**-12 * (
+        abs(key) + 2.0**-12 * (1 + abs(arithmetic.floats(x[: len(system.unknowns)])).max(initial=0))
+    )
+    a = np.arange(len(owner))
     for shift in range(1, len(owner)):
-        if not len(i := np.flatnonzero(owner[shift:] == owner[:-shift])):
+        a = a[a + shift < len(owner)]
+        i, j = order[a], order[a + shift]
+        is_near = (owner[i] == owner[j]) & ~(key[j] - key[i] > slack[i])
+        if not len(a := a[is_near]):
             break
-        i = i[kept[i] & kept[i + shift]]
-        kept[i[coincide(system, arithmetic, x[:, i], x[:, i + shift])] + shift] = False
-    return x[:, kept], owner[kept]
+        i, j = np.minimum(i, j)[is_near], np.maximum(i, j)[is_near]
+        is_tried = kept[i] & kept[j] & (j >= known)
+        kept[j[is_tried][coincide(system, arithmetic, x[:, i[is_tried]], x[:, j[is_tried]])]] = False
+    order = np.flatnonzero(kept)[np.argsort(owner[kept], kind="stable")]
+    return x[:, order], owner[order]
+
+
+def is_on_face(system: System, arithmetic: Arithmetic, x: Array, bits: float) -> Array:
+    """Whether a solution is within 2^−bits of a face, to whose system it belongs."""
+    found = np.zeros(x.shape[1], bool)
+    for pins in system.faces:
+        gaps = x[list(pins)] - np.array([*pins.values()])[:, None]
+        found |= np.all(arithmetic.log2(gaps) < -bits, axis=0)
+    return found
 
 
 def coincide(system: System, arithmetic: Arithmetic, a: Array, b: Array, bits: float = 0) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
 from ..system import System
-from .distinct import distinct
+from .distinct import distinct, is_on_face
 from .multistart import multistart
 from .scan import scan
 
@@ -32,8 +32,5 @@ def search(system: System, arithmetic: Arithmetic, x: Array, reach: float) -> Fo
         return Found(*map(np.hstack, zip(*shifted, strict=True)))
     with arithmetic.active():
         points, owner, blind = (scan if n == 1 else multistart)(system, arithmetic, x, reach)
-        for pins in system.faces:
-            gaps = points[list(pins)] - np.array([*pins.values()])[:, None]
-            kept = ~(arithmetic.log2(gaps) < -0.8 * arithmetic.bits).all(axis=0)
-            points, owner = points[:, kept], owner[kept]
-        return Found(*distinct(system, arithmetic, points, owner), blind)
+        kept = ~is_on_face(system, arithmetic, points, 0.8 * arithmetic.bits)
+        return Found(*distinct(system, arithmetic, points[:, kept], owner[kept]), blind)

@@ -15,7 +15,7 @@ from ..continuation.arclength import Axis, Track
 from ..continuation.branches import Branch, branches
 from ..continuation.hermite import hermite
 from ..effort import effort
-from ..equilibrium.in_multiprecision import starting_inputs
+from ..equilibrium.deep_search import starting_inputs
 from ..equilibrium.ranking import states
 from ..equilibrium.stability import are_stable
 from ..roots.newton import NewtonStep, newton

@@ -122,6 +122,10 @@ def partial(expr: Expr, x: Expr) -> Expr:
         return power * base ** (power - 1) * partial(base, x) + growth
     if isinstance(expr, Removable):
         return Removable(args[0], partial(args[1], x), partial(args[2], x))
+    if isinstance(expr, sp.log) and args[0].is_Mul:  # each factor keeps its own pole, and no 0/0 arises
+        powers = [factor.as_base_exp() for factor in args[0].args]
+        if all(x not in symbols_of(power) for _, power in powers):
+            return sp.Add(*(power * partial(base, x) / base for base, power in powers))
     if expr.func in RECORDS and not isinstance(expr, Kinked):
         return sp.Add(*(expr.fdiff(i) * partial(a, x) for i, a in enumerate(args, 1) if x in symbols_of(a)))
     return expr._eval_derivative(x)

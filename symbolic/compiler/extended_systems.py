@@ -16,6 +16,7 @@ from ..reduction.faces import Stratified
 from ..reduction.stationarity import Derivation
 from . import graph
 from .codegen import Program
+from .extrema import Extrema
 from .face_systems import FaceSystems, Pairs
 from .graph import ZERO
 from .state import State
@@ -24,14 +25,14 @@ from .system import System
 SCALE_FREE = ("log", "sqrt", "power")
 
 
-class Landscape(FaceSystems):
+class Landscape(Extrema):
     """`numeric.transitions.family.Family`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         spec = self.problem.spec
         fixed = tuple(self.problem.fixed.items())
         options = self.moving, self.extra, self.is_surveyed
-        return _rebuilt, (spec.text, spec.origin, fixed, *options)
+        return _rebuilt, (spec.text, spec.origin, fixed, self.edges, *options)
 
     def balances(self, face: int) -> Program:
         """The ratio of the terms of each sum, and the argument of each function that has a scale."""
@@ -116,5 +117,7 @@ class Equations:
 
 
 @lru_cache(maxsize=8)
-def _rebuilt(text: str, origin: str, fixed: Pairs, *options: Any) -> Landscape:
-    return Landscape(Stratified(Derivation(read(text, origin)), dict(fixed)), *options)
+def _rebuilt(
+    text: str, origin: str, fixed: Pairs, edges: tuple[tuple[int, ...], ...], *options: Any
+) -> Landscape:
+    return Landscape(Stratified(Derivation(read(text, origin)), dict(fixed)), *options).with_edges(edges)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
-from functools import cache, cached_property, wraps
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from sympy import Expr
 
@@ -25,11 +25,12 @@ from .system import System
 SLOPE, LEVEL = "slope:", "level:"
 
 Pairs = tuple[tuple[Any, Expr], ...]
+Kept = TypeVar("Kept")
 
 
-def kept(method: Callable[..., System]) -> Callable[..., System]:
+def kept(method: Callable[..., Kept]) -> Callable[..., Kept]:
     @wraps(method)
-    def cached(self: FaceSystems, *key: Any) -> System:
+    def cached(self: FaceSystems, *key: Any) -> Kept:
         if (method, key) not in self.extended:
             self.extended[method, key] = method(self, *key)
         return self.extended[method, key]
@@ -58,8 +59,7 @@ class FaceSystems:
         )
         states = (State(face) for face in problem.faces if not (self.merges and face.pins))
         self.states = [s for s in states if all(margin.node.op != "const" for margin in s.margins)]
-        self.extended: dict[Any, System] = {}
-        self.coordinates = cache(self.coordinates_of)
+        self.extended: dict[Hashable, Any] = {}
 
     def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:
         return self.problem.is_symmetry(image)
@@ -125,8 +125,12 @@ class FaceSystems:
     def start(self) -> Program:
         return Program([*map(variable, self.inputs)], [*map(Lowering(), self.problem.start.values())])
 
-    def coordinates_of(self, face: int) -> Program:
-        unknowns = [self.problem.reduction.coordinates[y] for y in self.states[face].names]
+    def coordinates(self, face: int) -> Program:
+        return self.coordinates_of(self.states[face])
+
+    @kept
+    def coordinates_of(self, state: State) -> Program:
+        unknowns = [state.problem.reduction.coordinates[y] for y in state.names]
         return Program([*map(variable, [*self.order, *self.inputs])], [*map(Lowering(), unknowns)])
 
     @kept

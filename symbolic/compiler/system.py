@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from saddlekit.numeric.system import Potential
+from saddlekit.numeric.system import Mode, Modes, Potential
 
-from . import graph
+from . import graph, screens
 from .codegen import Program
-from .graph import ZERO, Node, constant
+from .graph import ONE, ZERO, Node, constant
 from .lowering import call, hidden_exponents, jumps, needs, nesting
 
 
@@ -45,6 +45,9 @@ class System:
     faces: Sequence[Mapping[int, float]] = ()
     potential: Potential | None = None
     limit: str = ""
+    is_edge: bool = False
+    multipliers: int = 0
+    resting: Sequence[Modes] = ()  # by default each unknown is free
 
     @cached_property
     def inputs(self) -> list[str]:
@@ -139,12 +142,71 @@ class System:
         return self.program([node for node in joint if not nesting([node])])
 
     @cached_property
+    def modes(self) -> Sequence[Modes]:
+        return self.resting or [Modes()] * len(self.unknowns)
+
+    @cached_property
+    def relaxed(self) -> System:
+        steps = [
+            n for n in graph.walk(self.residuals) if jumps(n) and not n.variables.isdisjoint(self.unknowns)
+        ]
+        if not steps:
+            return self
+        sides = {step: graph.variable(f"side:{i}") for i, step in enumerate(steps)}
+        changes = {step: partial(lambda side, _: side, side) for step, side in sides.items()}
+        names, either = [side.data for side in sides.values()], Mode.LOW | Mode.HIGH
+        return replace(
+            self,
+            unknowns=[*self.unknowns, *names],
+            residuals=screens.changed([*self.residuals, *(-step.args[0] for step in steps)], changes),
+            ranges={**self.ranges, **dict.fromkeys(names, Range([ZERO], [ONE]))},
+            resting=[*self.modes, *[Modes(either, 0)] * len(steps)],
+        )
+
+    @cached_property
+    def fence_nodes(self) -> list[Node]:
+        def is_needed(node: Node) -> bool:
+            held = node.variables.intersection(self.unknowns)
+            is_bound = len(held) == 1 and graph.derivative(node, *held).op == "const" and node in declared
+            return bool(held) and not is_bound and _is_plain(node)
+
+        declared = [margin.node for margin in self.margins]
+        potential = [self.outputs[self.potential.name]] if self.potential else []
+        return [
+            *filter(
+                is_needed, dict.fromkeys([*declared, *screens.domain_margins([*self.residuals, *potential])])
+            )
+        ]
+
+    @cached_property
+    def fences(self) -> Program:
+        return self.program(self.fence_nodes)
+
+    @cached_property
+    def is_fenced(self) -> bool:
+        return all(_is_plain(m.node) and not m.node.variables.isdisjoint(self.unknowns) for m in self.margins)
+
+    @cached_property
+    def vanishing(self) -> Program:
+        residuals = screens.clamped(self.residuals, [node for node in self.fence_nodes if node.op != "var"])
+        free = [r for r, modes in zip(residuals, self.modes, strict=True) if modes.allowed == Mode.FREE]
+        return self.program([*residuals, *screens.numerators(free, set(self.unknowns))])
+
+    @cached_property
+    def search_cost(self) -> int:
+        return nesting(self.residuals)
+
+    @cached_property
     def cost(self) -> int:
         return nesting([*self.residuals, *self.reported])
 
     @cached_property
     def is_closed_form(self) -> bool:
         return not self.cost and not any(map(jumps, self.nodes))
+
+
+def _is_plain(node: Node) -> bool:
+    return not nesting([node]) and all(part.op != "solve" for part in graph.walk([node]))
 
 
 def _largest(nodes: Sequence[Node]) -> Node:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -121,7 +121,7 @@ class Problem:
         ]
         return bounds_of(list(self.reduction.residuals), list(self.reduction.definitions), changed)
 
-    def implied_margins(self, y: Expr, form: Expr) -> Iterator[Expr]:
+    def implied_margins(self, y: Expr, form: Expr) -> Iterable[Expr]:
         """A new coordinate is bounded where the order parameters in it are."""
         for sign in (1, -1) if y.name.startswith("y:") else ():
             terms = [(c, self.spec.order[x.name]) for x, c in form.as_coefficients_dict().items()]

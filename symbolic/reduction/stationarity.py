@@ -109,14 +109,17 @@ def isolated(equation: Expr, x: Expr, unknowns: Collection[Expr]) -> Expr | None
     return spread(rest, -1 / slope) if is_never_zero(slope := sp.factor_terms(slope)) else None
 
 
-def solved_forms(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> list[tuple[Expr, Expr | None]]:
+def solved_forms(
+    equations: Sequence[Expr], unknowns: Sequence[Expr], crosses: bool = True
+) -> list[tuple[Expr, Expr | None]]:
     """Pair each equation with its own unknown, and solve for it where that loses no solution.
 
     The right side may still hold the unknown, as in m = tanh(βm). It is None for an equation left as it is.
+    Unless it `crosses`, an equation is solved only for the variable that was varied.
     """
     options: list[dict[Expr, Expr]] = []
     for own, equation in zip(unknowns, equations, strict=True):
-        found = ((x, isolated(equation, x, unknowns)) for x in unknowns if x in symbols_of(equation))
+        found = ((x, isolated(equation, x, unknowns)) for x in (unknowns if crosses else [own]))
         forms = {x: tidy(form) for x, form in found if form is not None}
         # An explicit form says most. Next comes the variable that was varied, as in a mean-field equation.
         ranked = sorted(forms, key=lambda x: (x in symbols_of(forms[x]), x != own))

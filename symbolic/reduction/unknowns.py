@@ -7,7 +7,7 @@ tiny. A variable that an equation gives explicitly is eliminated.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 from sympy import Expr
@@ -29,6 +29,7 @@ class Reduction:
     simplify: Callable[[Expr], Expr]
 
     stretches: dict[Expr, Stretch] = field(default_factory=dict)
+    is_oriented: bool = True  # or else the residual is a polynomial of either sign
 
     def rewrite(self, expr: Expr) -> Expr:
         """A quantity, in the best form for these unknowns."""
@@ -51,7 +52,41 @@ def unreduced(gradient: Sequence[Expr], order: Sequence[Expr]) -> Reduction:
     )
 
 
-def reduce(f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: int) -> Reduction:
+def downhill(gradient: Sequence[Expr], unknowns: Sequence[Expr]) -> Reduction:
+    """The gradient itself, with entropic variables stretched. Its Jacobian has the Hessian's signature."""
+    stretches = stretches_for(gradient, unknowns)
+    gradient = [tidy(stretched(equation, stretches)) if stretches else equation for equation in gradient]
+    coordinates = dict(
+        (stretches[y].u, stretches[y].coordinate(y)) if y in stretches else (y, y) for y in unknowns
+    )
+    definitions = {y: stretch.value for y, stretch in stretches.items()}
+    residuals = dict(zip(coordinates, gradient, strict=True))
+    return Reduction(residuals, definitions, coordinates, {}, lambda expr: expr, stretches)
+
+
+def descent(f: Expr, order: Sequence[Expr], margins: Sequence[Condition]) -> Reduction:
+    """`downhill` in coordinates that keep the digits of small differences."""
+    coordinates, change = _coordinates(f, order, margins)
+    found = downhill([partial(substitute(f, change), y) for y in coordinates], list(coordinates))
+    placed = {y: substitute(form, coordinates) for y, form in found.coordinates.items()}
+    return replace(found, definitions=found.definitions | change, coordinates=placed, change=change)
+
+
+def has_variance(f: Expr, order: Sequence[Expr]) -> bool:
+    return any(not symbols_of(mean.args[2]).isdisjoint(order) for mean in f.atoms(Mean))
+
+
+def conjugates(gradient: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]:
+    """Those whose equation has a linear term in another unknown, and none in themselves."""
+    linear = [
+        {x for x in unknowns if x in symbols_of(e) and linear_part(e, x, unknowns)[0] != 0} for e in gradient
+    ]
+    return [y for y, found in zip(unknowns, linear, strict=True) if found and y not in found]
+
+
+def reduce(
+    f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: int, to_polynomial: bool = True
+) -> Reduction:
     """`sign` is 1 when the equilibrium is the lowest free energy, and −1 when it is the highest."""
     coordinates, change = _coordinates(f, order, margins)
     unknowns = list(coordinates)
@@ -62,7 +97,13 @@ def reduce(f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: i
     bounded = [y for margin, _ in changed for y in unknowns if symbols_of(margin) & set(unknowns) == {y}]
     ranked = sorted(unknowns, key=lambda y: (y in order, -bounded.count(y) if y in order else 0))
 
-    if algebraic := eliminate(gradient, ranked, [margin for margin, strict in changed if strict]):
+    # Solving one variable's equation for another suits conjugates. Elsewhere it divides by a mere coupling,
+    # and multiplying out a shifted power cancels digits: both make the equations worse than they were.
+    crosses = has_variance(f, unknowns) or bool(conjugates(gradient, unknowns))
+    is_polynomial = f.is_polynomial(*unknowns)
+    is_shifted = any(p.base.is_Add and p.exp.is_Integer and p.exp > 2 for p in f.atoms(sp.Pow))
+    to_polynomial &= not is_polynomial or (crosses if len(unknowns) > 1 else not is_shifted)
+    if algebraic := to_polynomial and eliminate(gradient, ranked, [m for m, strict in changed if strict]):
         y, residual, rewrite = algebraic
         return Reduction(
             {y: residual},
@@ -70,13 +111,14 @@ def reduce(f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: i
             {y: coordinates[y]},
             change,
             rewrite,
+            is_oriented=False,
         )
     stretches = stretches_for(gradient, unknowns)
     gradient = [tidy(stretched(equation, stretches)) if stretches else equation for equation in gradient]
     for y, stretch in stretches.items():
         coordinates[stretch.u] = stretch.coordinate(coordinates[y])
     unknowns, ranked = ([stretches[y].u if y in stretches else y for y in ys] for ys in (unknowns, ranked))
-    forms = solved_forms(gradient, unknowns)
+    forms = solved_forms(gradient, unknowns, crosses)
     explicit = _explicit(
         {y: right for y, right in forms if right is not None}, ranked[::-1], len(unknowns) - 1
     )

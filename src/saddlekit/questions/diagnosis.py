@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +13,7 @@ from saddlekit.numeric.arithmetic.base import FLOAT, Array, square
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.equilibrium.homotopy import Fate, fates
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
-from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, not_reached
+from saddlekit.numeric.equilibrium.solution import Request, Solution
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.language.setting import Setting, setting
@@ -22,7 +23,11 @@ def diagnose(
     model: Solvable, landscape: Landscape, chosen: Setting, request: Request, failure: Solution
 ) -> list[Solution]:
     if flat := _flat_direction(landscape, chosen):
-        return [no_solution(f"the free energy has a flat direction in {flat}, so no solution is isolated")]
+        return [
+            replace(
+                failure, reason=f"the free energy has a flat direction in {flat}, so no solution is isolated"
+            )
+        ]
     reason = failure.reason
     for fate in _fates(model, chosen, request):
         if fate.vanishing or fate.diverging:
@@ -34,21 +39,17 @@ def diagnose(
                 f"there is no finite solution: on the way from the default parameters, {' and '.join(events)}"
             )
         elif fate.is_stuck:
-            return [
-                not_reached(
-                    "the search found nothing, and continuation from the default parameters broke down"
-                )
-            ]
+            reason += "; continuation from the default parameters broke down" * (failure.search == "sampled")
         elif fate.order is None:
             reason += "; the solution at the default parameters ends at a fold or a bound on the way here"
-        else:
+        elif failure.search != "proved":
             place = Place(chosen.numbers)
             starts = fate.starts(landscape, place)
             if (solutions := settle(landscape, place, starts, False, request))[0].status == "ok":
                 return solutions
             continue
         break
-    return [no_solution(reason)]
+    return [replace(failure, reason=reason)]
 
 
 def _fates(model: Solvable, chosen: Setting, request: Request) -> Iterator[Fate]:

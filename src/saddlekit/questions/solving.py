@@ -10,9 +10,8 @@ import numpy as np
 from sympy import Expr
 
 from saddlekit.numeric.arithmetic.place import Place
-from saddlekit.numeric.equilibrium.answers import Answers, solve_along, solve_at
-from saddlekit.numeric.equilibrium.ranking import STATES
-from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, rounded_solution
+from saddlekit.numeric.equilibrium.answers import Mixed, solve_along, solve_at
+from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution
 from saddlekit.numeric.parallel import Workers
 from saddlekit.questions.diagnosis import diagnose
 from saddlekit.questions.grid import Grid, grid_of
@@ -20,7 +19,6 @@ from saddlekit.questions.ranges import check_range, follow
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Sweepable
 from saddlekit.results.sweep import Sweep
-from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.compiler.face_systems import Pairs
 from saddlekit.symbolic.compiler.lowering import Undefined
 from saddlekit.symbolic.language.setting import Over, Setting, Values, setting
@@ -46,13 +44,13 @@ def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs
     except Undefined as error:
         return [no_solution(str(error))]
     if not answers.careful:
-        return [_quick_solution(landscape, answers, i) for i in range(len(answers.quick.point))]
+        return [answers.solution(i) for i in range(len(answers.quick.point))]
     solutions = answers.careful[0]
-    return (
-        diagnose(model, landscape, chosen, request, solutions[0])
-        if solutions[0].status == "no_solution"
-        else solutions
-    )
+    if solutions[0].status == "no_solution":
+        solutions = diagnose(model, landscape, chosen, request, solutions[0])
+    if solutions[0].status == "no_solution" and solutions[0].search == "sampled":
+        solutions[0].status = "not_reached"
+    return solutions
 
 
 def given_values(chosen: Setting, moved: Mapping[str, Fraction] | None = None) -> dict[str, Fraction | Expr]:
@@ -66,18 +64,6 @@ def given_values(chosen: Setting, moved: Mapping[str, Fraction] | None = None) -
         elif value.is_comparable:
             known[name] = value
     return known
-
-
-def _quick_solution(landscape: Landscape, answers: Answers, column: int) -> Solution:
-    quick = answers.quick
-    solution = rounded_solution(
-        landscape.names, quick.values[:, column].tolist(), quick.errors[:, column].tolist()
-    )
-    solution.state, solution.limit = (
-        STATES[quick.state[column]],
-        landscape.systems[quick.face[column]].limit,
-    )
-    return solution
 
 
 def sweep(
@@ -98,20 +84,19 @@ def sweep(
 
     regular = _regular(model, chosen, name, grid)
     careful: dict[int, list[Solution]] = {}
+    owner, columns = regular[:0], np.empty((len(names), 0))
     try:
         landscape = model.landscape(chosen.fixed, (name,), extra)
-        regular = regular if landscape.states else regular[:0]
-    except Undefined:
+        if len(regular := regular if landscape.states else regular[:0]):
+            floats, place = grid.floats[regular], Place(chosen.numbers)
+            answers = solve_along(
+                landscape, place, floats, lambda i: grid.exact(int(regular[i])), request, workers
+            )
+            owner, columns = regular[answers.quick.point], answers.quick.values
+            careful = {int(regular[i]): solutions for i, solutions in answers.careful.items()}
+    except (Undefined, Mixed):
         regular = regular[:0]
-    owner, columns = regular[:0], np.empty((len(names), 0))
-    if len(regular):
-        floats, place = grid.floats[regular], Place(chosen.numbers)
-        answers = solve_along(
-            landscape, place, floats, lambda i: grid.exact(int(regular[i])), request, workers
-        )
-        owner, columns = regular[answers.quick.point], answers.quick.values
-        careful = {int(regular[i]): solutions for i, solutions in answers.careful.items()}
-        _explain(careful, regular.tolist(), alone)
+    _explain(careful, regular.tolist(), alone)
     if len(regular) < len(grid.floats):
         careful |= {i: alone(i) for i in np.setdiff1d(np.arange(len(grid.floats)), regular).tolist()}
 
@@ -120,7 +105,7 @@ def sweep(
     order = np.argsort(owner, kind="stable")
 
     def point(k: int) -> Point:
-        solution = _quick_solution(landscape, answers, k) if k < quick_count else loose[k - quick_count][1]
+        solution = answers.solution(k) if k < quick_count else loose[k - quick_count][1]
         return Point(
             model, solution, given_values(chosen, {name: grid.exact(int(owner[k]))}), bool(request.digits)
         )
@@ -155,6 +140,8 @@ def _regular(model: Sweepable, chosen: Setting, name: str, grid: Grid) -> np.nda
     kept[1:] &= floats[1:] - floats[:-1] > 1e-13 * abs(floats[1:])
     for value in special:
         kept &= floats != value
+    if parameter.symbol in model.spec.exponents:  # only a whole power has a value below zero
+        kept &= floats != np.round(floats)
     return order[kept]
 
 
@@ -166,7 +153,7 @@ def _explain(
     for index in order if any(found[0].status == "no_solution" for found in careful.values()) else ():
         if index not in careful or careful[index][0].status != "no_solution":
             reason = ""
-        elif reason:
+        elif reason and careful[index][0].search != "sampled":
             careful[index][0].reason = reason
         else:
             careful[index] = alone(index)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -55,7 +55,8 @@ class Point(Result):
         self.model, self.given, self.kind, self.coexisting = model, given, kind, coexisting
         self.status, self.reason, self.undefined = solution.status, solution.reason, solution.undefined
         self.digits, self.certified = solution.digits, solution.certified
-        self.state, self.limit, self.search = solution.state, solution.limit, solution.search
+        self.state, self.limit = solution.state, solution.limit
+        self.search, self.undecided = solution.search, solution.undecided
         number: Callable[[Real], Real] = (lambda value: value) if precise else _float
         values = solution.values or {name: _approximate(value) for name, value in given.items()}
         self.values = {name: number(value) for name, value in values.items()}
@@ -129,6 +130,7 @@ class Point(Result):
             "reason": self.reason,
             "state": self.state,
             "search": self.search,
+            "undecided": self.undecided,
             "limit": self.limit,
             "undefined": self.undefined,
         }
@@ -136,12 +138,22 @@ class Point(Result):
         return record | ({"coexisting": self.coexisting.shown()} if self.coexisting else {})
 
     def to_dict(self) -> dict[str, Any]:
-        return {"points": [self.record()]}
+        return {**weakest_search([self]), "points": [self.record()]}
+
+    @property
+    def label(self) -> str:
+        """The state, as far as the search can vouch for it."""
+        return "best found" if (self.state, self.search) == ("equilibrium", "sampled") else self.state
 
     def remarks(self) -> list[str]:
+        remarks = (
+            [f"{self.undecided} could only be sampled, so a solution may be missing"]
+            if self.undecided
+            else []
+        )
         if not self.answered:
-            return [f"{self.status.replace('_', ' ')}: {self.reason}"]
-        remarks = [f"the limiting state {self.limit}"] if self.limit else []
+            return [f"{self.status.replace('_', ' ')}: {self.reason}", *remarks]
+        remarks += [f"the limiting state {self.limit}"] if self.limit else []
         for reason in dict.fromkeys(self.undefined.values()):
             remarks.append(
                 f"no {', '.join(k for k, why in self.undefined.items() if why == reason)}: {reason}"
@@ -157,6 +169,7 @@ class Point(Result):
         ]
         columns = ["quantity", "value", *(["coexisting"] if other else []), "error"]
         accuracy = [f"{self.digits} digits, {'certified' if self.certified else 'by an error estimate'}"]
+        accuracy += [f"{self.label}, search {self.search}"] if self.search and self.state else []
         title = ": ".join(filter(None, (self.model.title, self.kind.replace("_", " "))))
         return Table(columns, rows, title, accuracy * self.answered + self.remarks())
 
@@ -164,13 +177,22 @@ class Point(Result):
         return point_table([self], list(self.values))
 
 
+def weakest_search(points: Iterable[Point]) -> dict[str, str]:
+    found = {point.search for point in points}
+    return next(({"search": kind} for kind in ("sampled", "exhaustive", "proved") if kind in found), {})
+
+
 def point_table(points: list[Point], names: list[str], complete: bool = True) -> Table:
     """A row for each point, and for each coexisting state. Unless `complete`, dull columns are left out."""
     rows = [state for point in points for state in (point, point.coexisting) if state]
-    labels = {"kind": [p.kind for p in rows], "state": [p.limit or p.state for p in rows]}
+    labels = {
+        "kind": [p.kind for p in rows],
+        "state": [p.limit or (p.state if complete else p.label) for p in rows],
+    }
     outcome: dict[str, list[Any]] = {"status": [p.status for p in rows], "reason": [p.reason for p in rows]}
     if complete:
         outcome["digits"] = [Numeral(p.digits) for p in rows]
+        outcome["search"] = [p.search for p in rows]
     else:
         del outcome["reason"]
     dull = ({""},) if complete else ({""}, {"ok"}, {"equilibrium"}, {"equilibrium", ""})

@@ -15,7 +15,7 @@ from saddlekit.numeric.parallel import Workers
 from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
 from saddlekit.results.base import Result
 from saddlekit.results.hessian import Hessian, Hessians
-from saddlekit.results.point import Point, Solvable, point_table
+from saddlekit.results.point import Point, Solvable, point_table, weakest_search
 from saddlekit.results.table import Table
 from saddlekit.symbolic.language.setting import Over, Value, Values
 
@@ -84,7 +84,8 @@ class Points(Result, Sequence[Point]):
         return Hessians(self, found)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"points": [point.record() for point in self]}
+        points = list(self)
+        return {**weakest_search(points), "points": [point.record() for point in points]}
 
     def data(self) -> Table:
         return point_table(list(self), self.names)
@@ -110,6 +111,7 @@ class Points(Result, Sequence[Point]):
             remark + f" (at {count} of {len(points)} points)" * (count < len(points))
             for remark, count in remarks.most_common(6)
         ]
+        notes += [f"search {kind}" for kind in weakest_search(points).values()]
         if all(point.certified for point in points):
             notes.append("all certified")
         return Table(table.columns, table.rows, " at ".join(filter(None, (self.model.title, setting))), notes)

@@ -1,0 +1,136 @@
+"""Bounds for all ρ ≥ R at once: a value is c·ρᵏ, for some c in an interval.
+
+Plain intervals give ρ³ − ρ on [R, ∞) as the whole line. Here it is [1 − R⁻², 1]·ρ³, which has a sign.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from .base import FLOAT, Array
+from .functions import FUNCTIONS, Number
+from .interval import Interval, interval_functions
+
+EXPONENTIAL = 64  # the power of ρ that stands for exponential growth or decay
+LOGARITHMIC = 0.25  # and the one that bounds a logarithm
+
+
+class Leading:
+    __slots__ = ("c", "k", "log_r")
+    __array_ufunc__ = None
+
+    def __init__(self, c: Interval, k: Array | float = 0, log_r: Array | float = 0) -> None:
+        """`log_r` is ln R, or 0 for a value that does not depend on ρ."""
+        self.c, self.k, self.log_r = c, k, log_r
+
+    @staticmethod
+    def of(value: Number) -> Leading:
+        return value if isinstance(value, Leading) else Leading(Interval.exact(value))
+
+    def over(self, k: Array | float) -> Interval:
+        """The range of value/ρᵏ."""
+        if not np.any(excess := self.k - k):
+            return self.c
+        at_r = _plain("exp")(Interval.rounded(*[excess * self.log_r] * 2))
+        lo = np.where(excess > 0, at_r.lo, excess == 0)
+        return self.c * Interval(lo, np.where(excess < 0, at_r.hi, np.where(excess > 0, inf, 1)))
+
+    def combined(self, other: Leading, operation: Callable[..., Interval]) -> Leading:
+        """For an operation that commutes with a positive factor."""
+        k, log_r = np.maximum(self.k, other.k), np.maximum(self.log_r, other.log_r)
+        return Leading(operation(*(Leading(x.c, x.k, log_r).over(k) for x in (self, other))), k, log_r)
+
+    def __neg__(self) -> Leading:
+        return Leading(-self.c, self.k, self.log_r)
+
+    def __add__(self, other: Number) -> Leading:
+        return self.combined(Leading.of(other), Interval.__add__)
+
+    def __sub__(self, other: Number) -> Leading:
+        return self + -Leading.of(other)
+
+    def __rsub__(self, other: Number) -> Leading:
+        return -self + other
+
+    def __mul__(self, other: Number) -> Leading:
+        other = Leading.of(other)
+        return Leading(self.c * other.c, self.k + other.k, np.maximum(self.log_r, other.log_r))
+
+    def __truediv__(self, other: Number) -> Leading:
+        other = Leading.of(other)
+        return Leading(self.c / other.c, self.k - other.k, np.maximum(self.log_r, other.log_r))
+
+    def __rtruediv__(self, other: Number) -> Leading:
+        return Leading.of(other) / self
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def _plain(name: str) -> Callable[..., Interval]:
+    return interval_functions(FLOAT)[name]
+
+
+def collapsed(function: Callable[..., Interval]) -> Callable[..., Leading]:
+    """A function of the plain ranges of its arguments."""
+    return lambda *args: Leading(function(*(Leading.of(x).over(0) for x in args)), 0, args[0].log_r)
+
+
+def _exp(x: Leading) -> Leading:
+    """Once |x| grows faster than EXPONENTIAL·ln ρ, exp(x) outruns that power of ρ."""
+    value = x.over(0)
+    is_fast = (x.k > 0) & (abs(value).lo * x.k > 2 * EXPONENTIAL)
+    k = np.where(is_fast, np.sign(value.lo) * EXPONENTIAL, 0)
+    return Leading(_plain("exp")(value - Interval.rounded(*[k * x.log_r] * 2)), k, x.log_r)
+
+
+def _log(x: Leading) -> Leading:
+    """ln ρ lies between 0 and (ln R + 1/δ)·(ρ/R)^δ."""
+    k = np.where(x.k != 0, LOGARITHMIC, 0)
+    most = (x.log_r + 1 / LOGARITHMIC) * np.exp(-LOGARITHMIC * x.log_r)
+    growth = Leading(Interval(0 * most, 2 * most) * Interval.exact(x.k), k, x.log_r)
+    return growth + Leading(_plain("log")(x.c), 0, x.log_r)
+
+
+def _power(x: Leading, y: Leading) -> Leading:
+    """Where the exponent is not exact, k is one end of its range, and c takes the rest."""
+    p = y.over(0)
+    orders = p * Interval.exact(x.k)
+    if not np.all(abs(orders).hi < inf):
+        return collapsed(_plain("power"))(x, y)
+    is_exact = (x.k == 0) | np.all(p.lo == p.hi)
+    rest = Interval(np.ones_like(orders.lo), np.where(is_exact, 1, inf))
+    return Leading(_plain("power")(x.c, p) * rest, np.where(is_exact, x.k * p.lo, orders.lo), x.log_r)
+
+
+def _log_cosh(x: Leading) -> Leading:
+    near = collapsed(_plain("log_cosh"))(x)
+    far = Leading(abs(x.c), x.k, x.log_r) + Leading(Interval(-0.7, 0.0))  # between |x| − ln 2 and |x|
+    grows = x.k > 0
+    c = Interval(np.where(grows, far.c.lo, near.c.lo), np.where(grows, far.c.hi, near.c.hi))
+    return Leading(c, np.where(grows, far.k, 0), x.log_r)
+
+
+@cache
+def leading_functions() -> dict[str, Any]:
+    """The names that generated code uses."""
+    plain = interval_functions(FLOAT)
+    return {name: collapsed(plain[name]) for name in FUNCTIONS} | {
+        "exp": _exp,
+        "capped_exp": _exp,
+        "sinh": lambda x: (_exp(x) - _exp(-x)) / 2,
+        "cosh": lambda x: (_exp(x) + _exp(-x)) / 2,
+        "log": _log,
+        "log_cosh": _log_cosh,
+        "sqrt": lambda x: Leading(plain["sqrt"](x.c), x.k / 2, x.log_r),
+        "power": _power,
+        "near_or_far": lambda switch, near, far: far,
+        "larger": lambda a, b: a.combined(b, plain["larger"]),
+        "ratio": lambda top, bottom: Leading(plain["ratio"](top, bottom)),
+        "pi": Leading(plain["pi"]),
+        "infinity": Leading(plain["infinity"]),
+    }

@@ -1,0 +1,135 @@
+"""Candidates for all solutions of a model, in float64: by exclusion, and by sampling what that leaves."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array
+from ..continuation.grid import along_branches
+from ..exclusion.bounding import Parameters
+from ..exclusion.cover import Cover, cover, is_searchable
+from ..roots.distinct import distinct, is_on_face
+from ..roots.evaluation import bounds
+from ..roots.newton import NewtonStep, newton
+from ..roots.search import Found
+from ..system import Landscape, Mode, System
+from .coverage import EDGES, Coverage, Gap, Search, Why
+from .deep_search import starting_inputs
+from .descent import descend
+from .reading import Reading
+
+MOST_DESCENTS = 64  # from the lowest boxes that are left, and as many of their ends go on to Newton's method
+MOST_EDGES = 8  # that descents may add
+
+
+class Census:
+    """Unless `all` are wanted, a minimisation at one point keeps only those that may be the lowest."""
+
+    def __init__(
+        self, landscape: Landscape, reading: Reading, parameters: Parameters, reach: float, all: bool
+    ) -> None:
+        self.landscape, self.reading, self.parameters, self.reach = landscape, reading, parameters, reach
+        self.search = np.full(parameters.points, Search.PROVED)  # apart from the gaps
+        self.gaps: list[Gap] = []
+        is_refutable = (
+            reading is Reading.MINIMUM and parameters.points == 1 and not landscape.structure.is_filtered
+        )
+        is_refutable &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
+        self.ceiling = np.array(np.inf)
+        self.prunes = is_refutable and not all
+
+        starts = starting_inputs(landscape, FLOAT, parameters.values)
+        self.found = [self.within(face, start) for face, start in enumerate(starts)]
+        walled = landscape.walled if reading is Reading.MINIMUM else None
+        edges = self.covered(EDGES, walled) if walled else None
+        on_edges = [(edges.x, edges.point, edges.mode)] if edges else []
+        if is_refutable and self.search[0] == Search.SAMPLED and self.found:
+            with FLOAT.active():
+                x, mode = self.descended()
+            on_edges += [(x, np.zeros(x.shape[1], int), mode)] if walled and not walled.multipliers else []
+        if on_edges:
+            self.add_edges(*(np.concatenate(part, axis=-1) for part in zip(*on_edges, strict=True)))
+
+    def covered(self, face: int, system: System) -> Cover | None:
+        if not is_searchable(system):
+            self.gaps.append(Gap(face, Why.LEFT, None))
+            self.search[:] = Search.SAMPLED
+            return None
+        found = cover(system, self.parameters, self.reach, self.ceiling if self.prunes else None)
+        parts = (Why.OUTLYING, found.outlying), (Why.BLURRED, found.blurred), (Why.LEFT, found.left)
+        self.gaps += [Gap(face, why, boxes) for why, boxes in parts if len(boxes)]
+        own = np.where(found.is_estimate, Search.EXHAUSTIVE, Search.PROVED)
+        self.search = np.maximum(self.search, np.where(found.left.covers(len(own)), Search.SAMPLED, own))
+        return found
+
+    def within(self, face: int, start: Array) -> Found:
+        system, points, none = self.landscape.systems[face], np.arange(start.shape[1]), np.arange(0)
+        if not system.unknowns:
+            return Found(start, points, none)
+        found = self.covered(face, system)
+        known = Found(found.x, found.point, none) if found else Found(start[:, :0], none, none)
+        if not len(again := points[found.left.covers(len(points))] if found else points):
+            return known
+        more = along_branches(system, start[:, again], self.reach)
+        with FLOAT.active():
+            return self.merged(system, known, more.x, again[more.owner])._replace(blind=again[more.blind])
+
+    @staticmethod
+    def merged(system: System, known: Found, x: Array, point: Array) -> Found:
+        """The known solutions are distinct, however near they are."""
+        both = np.hstack([known.x, x]), np.concatenate([known.owner, point])
+        return Found(*distinct(system, FLOAT, *both, len(known.owner)), known.blind)
+
+    def descended(self) -> tuple[Array, Array]:
+        """Add the solutions that descents lead to. Returns where some end on bounds, and their modes."""
+        landscape, (system, to_order) = self.landscape, self.landscape.slopes
+        n, interior = len(system.unknowns), landscape.systems[0]
+        faces = [EDGES, *([0] if interior.unknowns == system.unknowns else [])]
+        left = [gap.boxes for gap in self.gaps if gap.boxes and gap.face in faces]
+        lowest = [boxes[np.argsort(boxes.least)[:MOST_DESCENTS]].centres(FLOAT).lo[:n] for boxes in left]
+        x, heights = descend(system, self.parameters.values, np.hstack([np.empty((n, 0)), *lowest]))
+        np.fmin(self.ceiling, heights[0], out=self.ceiling)
+        x = x[:, :MOST_DESCENTS][:, heights[:MOST_DESCENTS] < np.inf]
+        low, high = bounds(system, FLOAT, x)
+        mode = np.where(x[:n] <= low, Mode.LOW, np.where(x[:n] >= high, Mode.HIGH, Mode.FREE))
+        is_inner = np.all(mode == Mode.FREE, axis=0)
+
+        inner = x[:, is_inner]
+        order = np.vstack([FLOAT.run(to_order, inner), inner[n:]])
+        y = np.vstack([FLOAT.run(landscape.coordinates(0), order), inner[n:]])
+        if interior.unknowns:
+            y, size = newton(NewtonStep(interior, FLOAT, y.shape[1]), FLOAT, y, 30, 26)
+            y = y[
+                :,
+                (size < -20)
+                & ~is_on_face(interior, FLOAT, y, 36)
+                & np.all(abs(y[interior.split]) > 2**-36, axis=0),
+            ]
+            self.found[0] = self.merged(interior, self.found[0], y, np.zeros(y.shape[1], int))
+        # Each edge keeps its lowest descent, which the refinement in its own system then sharpens.
+        first = np.sort(np.unique(mode, axis=1, return_index=True)[1])
+        first = first[~is_inner[first]][:MOST_EDGES]
+        return x[:, first], mode[:, first]
+
+    def add_edges(self, x: Array, point: Array, mode: Array) -> None:
+        kinds, kind = np.unique(mode, axis=1, return_inverse=True)
+        modes = [tuple(own) for own in kinds.T.tolist()]
+        self.landscape = self.landscape.with_edges(tuple(modes))
+        for own in self.landscape.edges:
+            columns = kind.ravel() == modes.index(own)
+            rows = np.concatenate([np.array(own) == Mode.FREE, np.ones(len(x) - len(own), bool)])
+            self.found.append(Found(x[np.ix_(rows, columns)], point[columns], point[:0]))
+
+    def covers(self, why: Why) -> Array:
+        """The points that have a gap of this kind."""
+        found = np.zeros(self.parameters.points, bool)
+        for gap in self.gaps:
+            found |= gap.why is why and (gap.boxes is None or gap.boxes.covers(len(found)))
+        return found
+
+    def at(self, point: int) -> Coverage:
+        gaps = []
+        for face, why, boxes in self.gaps:
+            own = boxes and boxes[(boxes.first <= point) & (boxes.last >= point)]
+            gaps += [Gap(face, why, own)] if own is None or len(own) else []
+        return Coverage(self.reading, Search(self.search[point]), gaps, float(self.ceiling))

@@ -1,0 +1,75 @@
+"""How sure it is that a search has missed no solution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, IntEnum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from ..exclusion.boxes import OUTLYING, Boxes
+from ..system import System
+from .reading import Reading
+
+EDGES = -1  # in place of a face: the search on bounds and kinks
+
+
+class Search(IntEnum):
+    """The greater is the weaker."""
+
+    PROVED = 0
+    EXHAUSTIVE = 1
+    SAMPLED = 2
+
+
+class Why(Enum):
+    OUTLYING = auto()  # rounding hides the equations at an end, and the boxes before it speak for it
+    BLURRED = auto()  # it hides them elsewhere
+    LEFT = auto()  # the limit on work was reached
+
+
+class Gap(NamedTuple):
+    """A part of one system's domain that float64 did not decide."""
+
+    face: int
+    why: Why
+    boxes: Boxes | None  # None for all of it
+
+
+class Coverage(NamedTuple):
+    """At one point."""
+
+    reading: Reading
+    search: Search = Search.SAMPLED  # apart from the gaps
+    gaps: Sequence[Gap] = ()
+    ceiling: float = np.inf  # the least height seen at any admissible point of a minimisation
+
+
+def is_cluster(boxes: Boxes, solutions: int) -> bool:
+    """Whether the boxes fill only a small neighbourhood of so many points, as at a multiple solution."""
+    lo, hi = np.asarray(boxes.lo, float), np.asarray(boxes.hi, float)
+    first, last = np.arcsinh(lo) / OUTLYING, np.arcsinh(hi) / OUTLYING
+    cells = np.unique(np.round((first + last) / 2), axis=1).shape[1]
+    return bool(np.all(last - first < 1) and cells <= solutions * 3 ** len(lo))
+
+
+def undecided(gaps: Sequence[Gap], systems: Sequence[System], names: Sequence[str]) -> str:
+    """In words. `names` are the model's own variables, which alone mean something to a reader."""
+    parts = []
+    for face, _, boxes in (gap for gap in gaps if gap.why is not Why.OUTLYING):
+        if face == EDGES:
+            parts.append("the bounds and kinks")
+        elif boxes is None:
+            parts.append("the whole domain")
+        else:
+            ends = zip(systems[face].unknowns, boxes.lo.min(axis=1), boxes.hi.max(axis=1), strict=False)
+            spans = [
+                f"{name} in [{float(lo):.3g}, {float(hi):.3g}]" for name, lo, hi in ends if name in names
+            ]
+            parts.append(f"parts of {', '.join(spans) or 'the domain'}")
+    return (
+        "the whole domain"
+        if "the whole domain" in parts
+        else "; ".join(dict.fromkeys(parts)) or "part of the domain"
+    )

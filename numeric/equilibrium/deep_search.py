@@ -1,0 +1,89 @@
+"""One point in multiprecision: exclusion on what float64 left blurred, and sampling of the rest."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Arithmetic, Array
+from ..arithmetic.multiprecision import multiprecision
+from ..arithmetic.place import Place
+from ..effort import effort
+from ..exclusion.bounding import Parameters
+from ..exclusion.boxes import Boxes
+from ..exclusion.cover import recover
+from ..roots.search import search
+from ..system import Landscape
+from .coverage import EDGES, Coverage, Gap, Search, Why
+
+Start = tuple[int, Array]  # a face, and values of its unknowns
+MOST_SAMPLED_UNKNOWNS = 12
+
+
+def starting_inputs(landscape: Landscape, arithmetic: Arithmetic, parameters: Array) -> list[Array]:
+    """For each face, the model's own start above the parameters in each column."""
+    inputs = np.vstack([arithmetic.run(landscape.start, parameters), parameters])
+    faces = range(len(landscape.systems))
+    starts = (arithmetic.run(landscape.coordinates(face), inputs) for face in faces)
+    # A start on a singular bound has no coordinates.
+    return [
+        np.vstack([arithmetic.convert(np.where(arithmetic.log2(y) < np.inf, y, 1)), parameters])
+        for y in starts
+    ]
+
+
+def excluded(landscape: Landscape, place: Place, coverage: Coverage) -> tuple[list[Start], Coverage, int]:
+    """The solutions that Arb finds in the gaps, what it leaves of them, and the bits that it took."""
+    starts: list[Start] = []
+    gaps, bits = [], 0
+    for gap in coverage.gaps:
+        system = landscape.systems[gap.face]
+        if gap.why is Why.LEFT or gap.face == EDGES or gap.boxes is None or system.search_cost:
+            gaps.append(gap)
+            continue
+        arithmetic = multiprecision("arb", bits := (160 + 6 * place.height) // 32 * 32)
+        parameters = Parameters(*(part[:, None] for part in place.column(landscape.inputs, arithmetic)))
+        found = recover(system, arithmetic, parameters, gap.boxes, place.reach(arithmetic))
+        starts += [(gap.face, y) for y in found.x[: len(system.unknowns)].T]
+        if len(rest := Boxes.joined([found.blurred, found.left])):
+            gaps.append(Gap(gap.face, gap.why, rest))
+    return starts, coverage._replace(gaps=gaps), bits
+
+
+def sampled(
+    landscape: Landscape, place: Place, kind: str, known: list[Start], coverage: Coverage
+) -> tuple[list[Start], int]:
+    """The starts that sampling gives where the search is not proved, and the extra bits that they need."""
+    starts, needed = [], 3 * place.height
+    for face, system in enumerate(landscape.systems):
+        given = [(face, y) for i, y in known if i == face]
+        n, most = len(system.unknowns), effort(system.cost).search_bits
+        is_settled = coverage.search is Search.PROVED and all(gap.face != face for gap in coverage.gaps)
+        is_costly = not most or (n > 1 and system.cost and given) or n > MOST_SAMPLED_UNKNOWNS
+        if is_settled or system.is_edge or (n and is_costly):
+            starts += given
+            continue
+        first = (160 + 6 * place.height) // (2 if system.cost else 1)
+        for bits in (first, 8 * first, 64 * first)[: 3 if n == 1 and not system.cost else 1]:
+            arithmetic = multiprecision(kind, min(bits, most or bits) // 32 * 32)
+            x = starting_inputs(
+                landscape, arithmetic, place.column(landscape.inputs, arithmetic)[0][:, None]
+            )[face]
+            # Far samples are the costliest of all with averages, whose features narrow with them.
+            reach = min(
+                place.reach(arithmetic), place.reach(FLOAT) + place.height if system.cost else math.inf
+            )
+            found, _, blind = search(system, arithmetic, x, reach)
+            needed = max(needed, arithmetic.bits * (bits > first))
+            if not len(blind):
+                break
+        # A start from float64 that is near one of these may be all rounding. Any other repeat goes later.
+        rough = arithmetic.floats(found[:n].T)
+        starts += [(face, y) for y in found[:n].T]
+        starts += [
+            (face, y)
+            for _, y in given
+            if y.dtype == object or not any(np.allclose(z, y, 1e-9, 0) for z in rough)
+        ]
+    return starts, needed

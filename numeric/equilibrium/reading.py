@@ -1,0 +1,100 @@
+"""In which sense a model's stable states are extremal: as it declares, or else as its potential shows."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array, square
+from ..roots.chart import Chart
+from ..roots.evaluation import bounds
+from ..system import Landscape, System
+
+# Distances, in e-folds from the middle of a range, at which to watch the potential. Averages get dear sooner.
+DEPTHS = {False: (40.0, 80.0, 120.0), True: (5.0, 10.0, 15.0)}
+NEAR_BOUND = (10.0, 20.0, 30.0)  # as near as float64 comes to a bound other than zero
+RAYS = 6  # for each end of each range
+
+
+class Reading(Enum):
+    """The value says which solutions are stable."""
+
+    MINIMUM = (
+        "the equilibrium is the best value on the closed domain, and the other local extrema are metastable"
+    )
+    LOCAL = "the free energy is unbounded, so the stable states are its local extrema"
+    DECLARED = "a stable state is extremal in each order parameter as declared"
+    FLOW = "a stable state attracts the flow of the self-consistent equations"
+    EITHER = (
+        "the stable states are the local extrema or, with none, those that attract the flow of the equations"
+    )
+
+
+def reading_at(landscape: Landscape, parameters: Array) -> list[Reading]:
+    """For the parameters in each column."""
+    structure, count = landscape.structure, parameters.shape[1]
+    if -1 in structure.senses:
+        return [Reading.DECLARED] * count
+    if (structure.has_variance and not structure.senses) or not landscape.potential:
+        return [Reading.FLOW] * count
+    system = landscape.judge(0, False).system
+    with FLOAT.active():
+        escapes = _escapes(system, parameters)
+        has_pairs = bool(structure.conjugates) and not structure.senses
+        is_saddle = _is_concave(landscape, parameters) if has_pairs else np.zeros(count, bool)
+    is_plain = structure.is_polynomial or len(landscape.order) == 1 or structure.senses
+    unbounded = Reading.LOCAL if is_plain else Reading.FLOW if has_pairs else Reading.EITHER
+    return [
+        Reading.FLOW if s else unbounded if e else Reading.MINIMUM
+        for s, e in zip(is_saddle, escapes, strict=True)
+    ]
+
+
+def _generic(size: int, count: int) -> Array:
+    """Numbers in (−1, 1) with no relation between them: a Kronecker sequence."""
+    return 2 * (np.outer(np.sqrt(np.arange(size) * 4 + 2.0), np.arange(1, count + 1)) % 1) - 1
+
+
+def _escapes(system: System, parameters: Array) -> Array:
+    """Whether the potential falls without bound on some ray to an end of the domain."""
+    n, count = len(system.unknowns), parameters.shape[1]
+    axes = np.tile(np.hstack([np.eye(n), -np.eye(n)]), RAYS if n < 20 else 1)
+    oblique = np.sign(np.round(1.4 * _generic(n, 8 * min(n, 8) * (n > 1))))
+    directions = np.hstack([axes, oblique])
+    rays = directions.shape[1]
+    x = np.vstack([np.zeros((n, 3 * rays * count)), np.repeat(parameters, 3 * rays, axis=1)])
+    chart = Chart(FLOAT, *bounds(system, FLOAT, x))
+    direction, rung = np.tile(directions, 3 * count), np.tile(np.repeat(np.arange(3), rays), count)
+    wall = np.where(direction > 0, chart.high, chart.low)
+    depth = np.where(np.isfinite(wall) & (wall != 0), np.array(NEAR_BOUND)[rung], np.inf)
+    depth = np.minimum(depth, np.array(DEPTHS[bool(system.cost)])[rung])
+    x[:n] = chart.point(np.tile(2 * _generic(n, rays), 3 * count) + direction * depth)
+    height, error = (
+        part[0].reshape(count, 3, rays) for part in FLOAT.enclose(system.height, x, abs(x) * FLOAT.ball.unit)
+    )
+    is_inside = np.all(FLOAT.run(system.fences, x) >= 0, axis=0).reshape(count, 3, rays).all(axis=1)
+    first, second = height[:, 0] - height[:, 1], height[:, 1] - height[:, 2]
+    falls = (first > 4 * (error[:, 0] + error[:, 1])) & (second > 4 * error[:, 2]) & (second > first / 2)
+    overflows = (height[:, 2] == -np.inf) & ~(first <= 0)
+    return np.any((falls | overflows) & is_inside, axis=1)
+
+
+def _is_concave(landscape: Landscape, parameters: Array) -> Array:
+    """Whether the potential is nowhere convex in two conjugate variables, or is linear in one.
+
+    The variable that a Legendre transform brings in has no minimum, so neither do its bounds compete.
+    """
+    system, paired, count = (
+        landscape.judge(0, False).system,
+        list(landscape.structure.conjugates),
+        parameters.shape[1],
+    )
+    n, samples = len(system.unknowns), 4 * RAYS
+    if n != len(landscape.order) or list(system.unknowns) != landscape.order:
+        return np.zeros(count, bool)
+    x = np.vstack([np.zeros((n, samples * count)), np.repeat(parameters, samples, axis=1)])
+    x[:n] = Chart(FLOAT, *bounds(system, FLOAT, x)).point(np.tile(4 * _generic(n, samples), count))
+    curvature = square(FLOAT.run(system.report, x)[: n * n])[:, paired, paired].reshape(count, samples, -1)
+    is_concave = ~np.any(curvature > 0, axis=1) & np.any(curvature < 0, axis=1)
+    return is_concave.sum(axis=1) >= 2

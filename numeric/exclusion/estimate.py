@@ -1,0 +1,115 @@
+"""Estimated bounds, for where a formula's terms cancel so badly that no affordable box is small enough.
+
+That is the rule at a singular end, or far out on a range. There an equation is near a power law, so it is
+examined on the ray from a box's centre to each corner, in the logarithm of the distance from the end. An
+estimate is used only on a box of which intervals cannot decide even small parts, at three places: a narrow
+feature in an otherwise plain box is still pursued by intervals.
+"""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.interval import Interval
+from ..roots.evaluation import Linearisation
+from .bounding import NOISE, Bounder
+from .boxes import Boxes, Ruler
+
+MOST_UNKNOWNS = 3
+WIDEST = 64  # the ratio of the distances of a side's ends
+PLACES = (0.21, 0.5, 0.83)  # of the small parts, along the diagonal
+SMALL = 1 / 12  # of each side
+BEND = 0.7  # in ln|residual|: how far its slope on a ray may be from its rise
+
+
+class Estimate(NamedTuple):
+    """By box. Each is false where intervals may yet decide."""
+
+    is_empty: Array
+    is_lost: Array  # rounding or overflow hides every equation at every sample
+    is_resolved: Array  # `slopes` may stand for the range of the Jacobian
+    slopes: Interval
+
+
+def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -> Estimate:
+    n, count = bounder.n, len(boxes)
+    has_runs = bool((boxes.first < boxes.last).any())
+    shares = np.array([[0.5] * (n + 1), *product(*[(0, 1)] * n, (0, 1) if has_runs else (0,))])
+    y, speed = _along(ruler, boxes, shares[:, :n, None])
+    point = np.rint(boxes.first + shares[:, n:] * (boxes.last - boxes.first)).astype(int)
+    parameters, rounding = (part[:, point.ravel()] for part in bounder.parameters)
+    x = np.vstack([np.hstack(list(y)), parameters])
+    packed = FLOAT.enclose(bounder.system.linearised, x, np.vstack([abs(x[:n]) * FLOAT.ball.unit, rounding]))
+    (r, slopes), (blur, slope_blur) = (Linearisation.of(bounder.system, part) for part in packed)
+    r, blur = (part.T.reshape(-1, count, n, 1) for part in (r, blur))
+    slopes, slope_blur = (part.reshape(len(shares), count, n, -1) for part in (slopes, slope_blur))
+
+    # How each input changes along each ray, at its start and at its end.
+    rays = [np.swapaxes(at * (shares[1:, :n, None] - 0.5), 1, 2)[..., None] for at in (speed[:1], speed[1:])]
+    if slopes.shape[3] > n:
+        moved = np.diff(parameters[0].reshape(-1, count), axis=0).cumsum(axis=0)[:, :, None, None]
+        rays = [np.concatenate([ray, moved], axis=2) for ray in rays]
+    changes = slopes[:1] @ rays[0], slopes[1:] @ rays[1]
+    is_empty = _keeps_sign(r, blur, *changes)
+    if n > 1:
+        inverse = FLOAT.inverse(np.nan_to_num(slopes[0, :, :, :n]))
+        is_empty |= _keeps_sign(inverse @ r, abs(inverse) @ blur, *(inverse @ change for change in changes))
+    is_lost = ~np.any(abs(r) > blur, axis=(0, 2, 3))
+    lo, hi = (slopes - slope_blur).min(axis=0), (slopes + slope_blur).max(axis=0)
+    is_resolved = np.all((hi - lo).max(axis=2) < abs(hi + lo).max(axis=2) / 4, axis=1)
+
+    is_tried = (is_empty | is_lost | is_resolved) & ruler.is_narrow(boxes, WIDEST)
+    if is_tried.any():
+        is_hopeless, spread = _is_hopeless(bounder, ruler, boxes[is_tried])
+        # Where all is lost no part can be decided, but a feature still shows in the range of the whole.
+        is_plain = np.all(~((residual.hi - residual.lo)[:, is_tried] > NOISE / SMALL * spread), axis=0)
+        is_tried[is_tried] = is_hopeless & (is_plain | ~is_lost[is_tried])
+    margin = (hi - lo) / 2
+    return Estimate(
+        is_empty & is_tried, is_lost & is_tried, is_resolved & is_tried, Interval(lo - margin, hi + margin)
+    )
+
+
+def _along(ruler: Ruler, boxes: Boxes, share: Array) -> tuple[Array, Array]:
+    """The point at this share of each side, and its derivative in the share."""
+    anchor, near, far, sign = ruler.distances(np.arange(len(boxes.lo))[:, None], boxes.lo, boxes.hi)
+    ends = np.where(sign > 0, near, far), np.where(sign > 0, far, near)
+    rate, is_logarithmic = np.log(ends[1] / ends[0]), (near > 0) & (far > 1.01 * near)
+    distance, width = ends[0] * np.exp(rate * share), boxes.hi - boxes.lo
+    y = np.where(is_logarithmic, anchor + sign * distance, boxes.lo + share * width)
+    return np.clip(y, boxes.lo, boxes.hi), np.where(is_logarithmic, sign * distance * rate, width)
+
+
+def _keeps_sign(r: Array, blur: Array, first: Array, last: Array) -> Array:
+    """Whether some equation has one sign at all samples, and a nearly straight logarithm between them."""
+    rise = np.log(r[1:] / r[:1])
+    allowed = BEND + 0.1 * abs(rise)
+    is_straight = (abs(first / r[:1] - rise) < allowed) & (abs(last / r[1:] - rise) < allowed)
+    is_clear = np.all(abs(r) > blur, axis=0)
+    # Where rounding is about to hide the residual, it has long hidden the slope.
+    is_fading = np.any(abs(r) < NOISE**2 * blur, axis=0) & np.all(np.isfinite(rise), axis=0)
+    return np.any(is_clear & (np.all(is_straight, axis=0) | is_fading), axis=(1, 2))
+
+
+def _is_hopeless(bounder: Bounder, ruler: Ruler, boxes: Boxes) -> tuple[Array, Array]:
+    """Whether intervals decide none of a box's small parts, and the widest range of each residual on them."""
+    parts = Boxes.joined([boxes] * len(PLACES))
+    place = np.repeat(PLACES, len(boxes))
+    parts.lo, parts.hi = (_along(ruler, parts, place + side * SMALL / 2)[0] for side in (-1, 1))
+    length = parts.last - parts.first
+    parts.first, parts.last = (
+        parts.first + np.rint((place + side * SMALL / 2) * length).astype(int) for side in (-1, 1)
+    )
+    is_open, residual = bounder.screen(parts)
+    spread = (residual.hi - residual.lo).reshape(bounder.n, len(PLACES), -1).max(axis=1)
+    is_open = np.tile(
+        (is_open & ~bounder.is_fenced_off(parts)).reshape(len(PLACES), -1).all(axis=0), len(PLACES)
+    )
+    if is_open.any():
+        found = bounder.verdict(parts[is_open], residual[:, is_open])
+        is_open[is_open] = ~(found.is_empty | (found.is_simple & ~found.is_flat))
+    return np.all(is_open.reshape(len(PLACES), -1), axis=0), spread

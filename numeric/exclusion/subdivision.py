@@ -1,0 +1,148 @@
+"""Branch and bound on a finite domain, in float64 or Arb.
+
+Each box is discarded, shrunk by an interval Newton step, or cut. One whose Jacobian is regular holds at most
+one solution, and is finished when Newton's method finds it. The points of a sweep are searched in runs, so a
+smooth branch costs the same whatever their number.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..arithmetic.base import Array
+from ..arithmetic.interval import Interval
+from ..effort import effort
+from ..system import Mode
+from . import estimate
+from .bounding import Bounder
+from .boxes import Boxes, Ruler
+from .tubes import Tubes, tubes_in
+
+BATCH = 2048  # boxes at a time
+
+
+class Subdivision:
+    def __init__(self, bounder: Bounder, ruler: Ruler, ceiling: Array | None = None) -> None:
+        """With a `ceiling`, which is kept at the least height seen, boxes that lie above it are discarded."""
+        self.bounder, self.ruler, self.ceiling = bounder, ruler, ceiling
+        self.system, self.arithmetic = bounder.system, bounder.arithmetic
+        is_float, work = self.arithmetic.dtype is float, effort(self.system.search_cost)
+        self.fill = work.batch if is_float else 1
+        can_estimate = is_float and bounder.n <= estimate.MOST_UNKNOWNS and not bounder.has_modes
+        self.patience = work.proof_boxes if can_estimate else math.inf  # boxes, before estimates are tried
+        self.examined = 0
+        self.tubes: list[Tubes] = []
+        self.blurred: list[Boxes] = []  # which this arithmetic cannot decide
+        self.outlying: list[Boxes] = []  # the same, at an end of the domain
+        self.estimated: list[Boxes] = []  # which were decided without proof
+
+    def run(self, queue: Boxes, most: int) -> Boxes:
+        """What is left when `most` boxes have been examined."""
+        queue = self.cut(queue, self.by_size(queue))
+        while len(queue) and self.examined + min(len(queue), BATCH) <= most:
+            if self.ceiling is not None and len(queue) > BATCH:
+                queue = queue[np.argsort(queue.least)]
+            batch, queue = queue[:BATCH], queue[BATCH:]
+            self.examined += len(batch)
+            queue = Boxes.joined([queue, *self.examine(batch)])
+            if self.ceiling is not None:
+                queue = queue[~(queue.least > self.ceiling)]
+        return queue
+
+    def examine(self, boxes: Boxes) -> list[Boxes]:
+        bounder = self.bounder
+        if bounder.has_modes:
+            bounder.rest(boxes)
+        boxes = boxes[bounder.has_mode(boxes) & ~bounder.is_fenced_off(boxes)]
+        if self.ceiling is not None and self.examined > self.fill:
+            boxes = self.below_ceiling(boxes, self.ceiling)
+        if not len(boxes):
+            return []
+        before = boxes.mode.copy()
+        kept, residual = bounder.screen(boxes)
+        # A box that has lost a mode is examined again, since it may now shrink to a bound.
+        is_mixed = np.any(
+            (boxes.mode & (boxes.mode - 1)) | ((boxes.mode != before) & (boxes.mode != Mode.FREE)), axis=0
+        )
+        found = [boxes[kept & is_mixed].by_mode(self.fill)]
+        return (
+            [*found, self.contracted(boxes[kept], residual[:, kept])]
+            if (kept := kept & ~is_mixed).any()
+            else found
+        )
+
+    def below_ceiling(self, boxes: Boxes, ceiling: Array) -> Boxes:
+        bounder, height = self.bounder, self.system.height
+        boxes.least = np.fmax(boxes.least, bounder.on(height, boxes).lo[0])
+        boxes = boxes[~(boxes.least > ceiling)]
+        centres = boxes.centres(self.arithmetic)
+        heights = bounder.on(height, centres).hi[0]
+        if self.system.fences.size:
+            heights[~np.all(bounder.on(self.system.fences, centres).lo > 0, axis=0)] = np.inf
+        np.fmin(ceiling, np.fmin.reduce(heights, initial=np.inf), out=ceiling)
+        return boxes[~(boxes.least > ceiling)]
+
+    def contracted(self, boxes: Boxes, residual: Interval) -> Boxes:
+        found, ruler = self.bounder.verdict(boxes, residual), self.ruler
+        is_open = ~found.is_empty & ~self.finished(boxes, found.is_simple, True)
+        if self.examined > self.patience and is_open.any():
+            is_open[is_open] = ~self.is_estimated(boxes[is_open], residual[:, is_open])
+        boxes.lo, boxes.hi = found.sides.lo, found.sides.hi
+
+        is_thin, is_single = ruler.is_thin(boxes), boxes.first == boxes.last
+        is_pressed = np.any(is_thin & ruler.at_anchor(boxes) & (boxes.mode == Mode.FREE), axis=0)
+        is_stuck = is_open & (
+            found.is_flat | (is_thin.all(axis=0) & is_single) | (is_pressed & ~found.is_smooth)
+        )
+        if is_stuck.any():
+            is_lone = is_stuck & found.is_simple & is_single & ~ruler.is_outlying(boxes)
+            centres = boxes[is_lone].centres(self.arithmetic).lo  # too blurred for Newton, but at most one
+            self.tubes.append(Tubes(boxes[is_lone], centres, centres))
+            self.give_up(boxes[is_stuck & ~is_lone])
+        is_open &= ~is_stuck
+        need = np.where(found.is_smooth, self.by_smear(found.smear), self.by_size(boxes, ~found.is_smooth))
+        return self.cut(boxes[is_open], need[:, is_open])
+
+    def finished(self, boxes: Boxes, is_simple: Array, checks: bool) -> Array:
+        is_done = is_simple.copy()
+        if is_simple.any():
+            tubes, is_done[is_simple] = tubes_in(self.bounder, self.ruler, boxes[is_simple], checks)
+            self.tubes.append(tubes)
+        return is_done
+
+    def is_estimated(self, boxes: Boxes, residual: Interval) -> Array:
+        guess = estimate.estimate(self.bounder, self.ruler, boxes, residual)
+        is_done, rough = guess.is_empty.copy(), guess.is_resolved & ~guess.is_empty & ~guess.is_lost
+        if rough.any():
+            found = self.bounder.verdict(boxes[rough], residual[:, rough], guess.slopes[rough])
+            is_done[rough] = found.is_empty | self.finished(boxes[rough], found.is_simple, False)
+        self.estimated.append(boxes[is_done])
+        self.give_up(boxes[guess.is_lost])
+        return is_done | guess.is_lost
+
+    def give_up(self, boxes: Boxes) -> None:
+        """Where rounding hides the equations at an end of the domain, the boxes before it speak for it."""
+        is_outlying = self.ruler.is_outlying(boxes)
+        self.outlying.append(boxes[is_outlying])
+        self.blurred.append(boxes[~is_outlying])
+
+    def by_smear(self, smear: Array) -> Array:
+        """Each side's share in the variation of each equation, summed. It does not depend on units."""
+        sizes = self.arithmetic.log2(smear)
+        shares = np.nan_to_num(np.exp2(sizes - sizes.max(axis=2, keepdims=True)))
+        return np.log2((shares / (shares.sum(axis=2, keepdims=True) + 1e-300)).sum(axis=1).T + 1e-9)
+
+    def by_size(self, boxes: Boxes, is_singular: Array | bool = False) -> Array:
+        """Where slopes say nothing. A singularity is most often at a bound, so those sides go first."""
+        extent = self.ruler.extent(boxes)
+        extent = np.where(extent > 0, np.log2(1 + np.maximum(extent, 0)), extent)
+        extent = np.where(self.ruler.at_anchor(boxes) & is_singular, extent / 16, extent)
+        return np.vstack(
+            [extent, np.log2((boxes.last - boxes.first + 1) / self.bounder.parameters.points) - 2]
+        )
+
+    def cut(self, boxes: Boxes, need: Array) -> Boxes:
+        """A few boxes cost as much as a batch, so they are cut several times over."""
+        return self.ruler.bisected(boxes, need, max(1, int(math.log2(self.fill / max(len(boxes), 1)))))

@@ -1,0 +1,91 @@
+"""The range of an average over a box: the averages of the integrand's lower and upper envelopes.
+
+The quadrature is an estimate, so a search on these ranges is exhaustive and no proof.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from types import FunctionType
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.functions import Doubt, Feature, Form, Number
+from ..arithmetic.interval import ULP, Interval, RoughInterval, interval_functions
+from .measures import Measure
+from .mesh import Landmark, reach
+
+# The mesh suits the box's centre, and misplaces an envelope's corners by a few percent of their gap.
+CORNERS = 0.1
+ROUNDING = 32 * ULP
+BEYOND = 100  # the mass past the mesh, at most, in units of that on its last stretch
+
+
+def envelope(
+    measure: Measure,
+    rule: Form,
+    compiled: FunctionType,
+    inputs: Sequence[Interval],
+    landmarks: Sequence[Landmark[Number]],
+    doubt: Doubt,
+) -> list[Interval]:
+    """`compiled` is the integrand as generated, and `rule` is the measure's quadrature."""
+    integrand = FunctionType(compiled.__code__, interval_functions(FLOAT, True))
+    rim = reach(measure, FLOAT.bits)
+
+    def bounds(z: Array, *ends: Array) -> list[Array]:
+        found = []
+        for value in integrand(RoughInterval(z, z), *map(RoughInterval, ends[::2], ends[1::2])):
+            size = np.maximum(-value.lo, value.hi)
+            found += [value.lo, value.hi, size, *([size * (abs(z) > rim)] if doubt else [])]
+        return found
+
+    def at_centre(z: Array, *centre: Array) -> list[Array]:
+        return [value.lo for value in integrand(RoughInterval(z, z), *map(RoughInterval.exact, centre))]
+
+    marks = [placed for mark in landmarks for placed in _placed(mark)]
+    ends = [np.asarray(end, float) for value in inputs for end in (value.lo, value.hi)]
+    sums = rule(FLOAT, False, bounds, ends, marks, Doubt.CHARTED)
+    each = 4 if doubt else 3
+    missed: Sequence[Number] = [0] * (len(sums) // each)
+    if doubt == Doubt.UNCHARTED:  # what the fixed mesh misses, an adaptive one shows
+        centre = [_middle(value) for value in inputs]
+        fixed, adapted = (rule(FLOAT, False, at_centre, centre, marks, d) for d in (Doubt.CHARTED, doubt))
+        missed = [4 * abs(a - b) for a, b in zip(fixed, adapted, strict=True)]
+    ranges = []
+    for i, miss in enumerate(missed):
+        lo, hi, size, outermost = (*sums[each * i : each * (i + 1)], 0)[:4]
+        # An envelope of one sign is off by a share of itself at most, even beside an infinite one.
+        slack, is_cut = (
+            CORNERS * (hi - lo) + ROUNDING * size + BEYOND * outermost,
+            outermost > size / BEYOND**2,
+        )
+        has_sign = (lo * hi >= 0) & (np.maximum(-lo, hi) >= size / 2)
+        down, up = (np.where(has_sign, np.fmin(slack, abs(end) / 2), slack) for end in (lo, hi))
+        down, up = (
+            np.where(is_cut & ~(lo > 0), np.inf, down + miss),
+            np.where(is_cut & ~(hi < 0), np.inf, up + miss),
+        )
+        ranges.append(Interval.guarded(np.fmax(lo - down, -np.inf), np.fmin(hi + up, np.inf)))
+    return ranges
+
+
+def _middle(value: Number) -> Number:
+    if not isinstance(value, Interval):
+        return value
+    lo, hi = (np.clip(end, -1e30, 1e30) for end in (value.lo, value.hi))
+    return np.asarray(np.nan_to_num((lo + hi) / 2))
+
+
+def _placed(mark: Landmark[Number]) -> list[Landmark[Number]]:
+    """At the centre of the box. A step moves with the corner of the box, and needs an edge at each."""
+    feature, a, b, c = mark
+    if feature != Feature.KINK:
+        return [Landmark(feature, *map(_middle, (a, b, c)))]
+    a, b = (
+        [_middle(Interval.exact(end)) for end in (x.lo, x.hi)] if isinstance(x, Interval) else [x]
+        for x in (a, b)
+    )
+    return [Landmark(feature, *corner, _middle(c)) for corner in product(a, b)]

@@ -1,0 +1,124 @@
+"""The systems that tell minima from saddles, and those of minima on bounds and kinks."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+from saddlekit.numeric.system import Judge, Structure
+
+from ..calculus.averages import partial
+from ..reduction.edges import Edge, Walled
+from ..reduction.faces import Face, Stratified
+from ..reduction.unknowns import Reduction, conjugates, descent, downhill, has_variance, reduce
+from .codegen import Program
+from .face_systems import FaceSystems, kept
+from .graph import variable
+from .lowering import Undefined
+from .state import State
+from .system import System
+
+
+class Extrema(FaceSystems):
+    edges: tuple[tuple[int, ...], ...] = ()
+
+    @cached_property
+    def structure(self) -> Structure:
+        problem, order = self.problem, self.problem.derivation.order
+        declared = [
+            {"min": problem.sign, "max": -problem.sign}.get(v.extremum, 0)
+            for v in problem.spec.order.values()
+        ]
+        paired = conjugates([partial(problem.free_energy, x) for x in order], order)
+        return Structure(
+            [sense or 1 for sense in declared] if any(declared) else [],
+            has_variance(problem.free_energy, order),
+            [order.index(x) for x in paired],
+            bool(problem.free_energy.is_polynomial(*order)),
+            any(condition.strict for condition in problem.spec.conditions),
+        )
+
+    def bare(self, state: State) -> System:
+        """With the potential as its only output."""
+        return self.on_face(state, state.outputs({"free_energy": state.face.quantities["free_energy"]}), {})
+
+    @cached_property
+    def walls(self) -> Walled:
+        return Walled(self.problem.derivation, self.problem.fixed)
+
+    @cached_property
+    def walled(self) -> System | None:
+        if not any(modes.active for modes in self.walls.modes):
+            return None
+        system = self.bare(State(self.walls.faces[0]))
+        return replace(system, resting=self.walls.modes, multipliers=len(self.walls.multipliers))
+
+    @kept
+    def edge(self, modes: tuple[int, ...]) -> tuple[State, System] | None:
+        try:
+            state = State(Edge(self.walls, modes))
+            if any(margin.node.op == "const" for margin in state.margins):
+                return None
+        except Undefined:
+            return None
+        free = sum(y in self.walls.multipliers for y in state.names)
+        return state, replace(self.on_face(state, *self.reported(state)), multipliers=free, is_edge=True)
+
+    def with_edges(self, modes: tuple[tuple[int, ...], ...]) -> Self:
+        if not modes:
+            return self
+        wider, built = copy.copy(self), {own: edge for own in modes if (edge := self.edge(own))}
+        wider.edges, wider.states = tuple(built), [*self.states, *(state for state, _ in built.values())]
+        wider.systems = [*self.systems, *(system for _, system in built.values())]
+        return wider
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
+    @kept
+    def judged(self, flow: bool) -> tuple[State, System]:
+        problem = self.problem
+        f, order, margins = problem.free_energy, problem.derivation.order, problem.explicit_conditions
+        reduction: Reduction
+        if flow:
+            reduction = (
+                problem.reduction
+                if problem.reduction.is_oriented
+                else reduce(f, order, margins, problem.sign, False)
+            )
+        elif -1 in self.structure.senses:  # a change of coordinates would mix the senses
+            reduction = downhill([partial(problem.sign * f, x) for x in order], order)
+        else:
+            reduction = descent(problem.sign * f, order, margins)
+        return self.interior(reduction)
+
+    @cached_property
+    def slopes(self) -> Judge:
+        problem, order = self.problem, self.problem.derivation.order
+        state, system = self.interior(
+            downhill([partial(problem.sign * problem.free_energy, x) for x in order], order)
+        )
+        return Judge(system, system.program([state.lower(x) for x in order]))
+
+    def interior(self, reduction: Reduction) -> tuple[State, System]:
+        other = Stratified(self.problem.derivation, self.problem.fixed)
+        face = Face(other, {}, {}, reduction.residuals, reduction.definitions)
+        other.reduction, other.faces = reduction, [face]
+        return (state := State(face)), self.bare(state)
+
+    @kept
+    def judge(self, face: int, flow: bool) -> Judge:
+        (judging, system), state = self.judged(flow), self.states[face]
+        coordinates = judging.problem.reduction.coordinates
+        shared = state.problem.reduction.coordinates
+        placed = [
+            state.lower(y)
+            if shared.get(y) == coordinates[y] or y in state.face.pins
+            else state.node(coordinates[y])
+            for y in judging.names
+        ]
+        return Judge(system, Program([*map(variable, [*state.unknowns, *self.inputs])], placed))

@@ -1,0 +1,172 @@
+"""The edges of a minimisation: bounds, kinks and closed conditions, on which f need not be stationary.
+
+A kink's two pieces are weighted by θ and 1 − θ, and a condition c ≥ 0 adds −μ·c. The conditions of Karush,
+Kuhn and Tucker then say of each unknown that it meets its equation, or rests on a bound and is pressed to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+
+import sympy as sp
+from sympy import Expr
+
+from saddlekit.numeric.system import Mode, Modes
+
+from ..calculus.averages import Mean, is_undefined, partial, substitute, symbols_of
+from ..calculus.functions import Kinked, Larger, Smaller, Step
+from ..language.spec import Condition
+from .faces import Face, Stratified
+from .problem import bounds_of
+from .unknowns import Reduction, downhill
+
+
+class Walled(Stratified):
+    """In the model's own variables and one multiplier for each kink and each joint condition."""
+
+    @cached_property
+    def weights(self) -> dict[Expr, Expr]:
+        """θ, by the expression that changes sign at its kink."""
+        switches: dict[Expr, None] = {}
+
+        @cache
+        def visit(part: Expr) -> None:
+            if not isinstance(part, Mean) and part.has(Kinked):
+                if isinstance(part, Kinked) and not symbols_of(part).isdisjoint(self.derivation.order):
+                    switches[_switch(part.pieces(*part.args)[0])[0]] = None
+                for argument in part.args:
+                    visit(argument)
+
+        visit(self.free_energy)
+        return {switch: sp.Symbol(f"theta:{i}") for i, switch in enumerate(switches)}
+
+    @cached_property
+    def forces(self) -> dict[Expr, Expr]:
+        """μ, by the margin of each closed condition that is more than a bound."""
+        order = self.derivation.order
+        margins = dict.fromkeys(c.margin for c in self.explicit_conditions if not c.strict)
+        held = (m for m in margins if not symbols_of(m).isdisjoint(order) and not m.is_nonnegative)
+        joint = [m for m in held if not any(any(sides) for sides in bounds_of(order, (), [m]).values())]
+        return {margin: sp.Symbol(f"mu:{i}") for i, margin in enumerate(joint)}
+
+    def smooth(self, expr: Expr) -> Expr:
+        """With each kink's pieces weighted."""
+
+        def weight(argument: Expr) -> Expr | None:
+            switch, sign = _switch(argument)
+            return self.weights.get(switch) and (
+                self.weights[switch] if sign > 0 else 1 - self.weights[switch]
+            )
+
+        @cache
+        def visit(part: Expr) -> Expr:
+            if isinstance(part, Mean) or not part.has(Kinked, Step):
+                return part
+            if isinstance(part, Step) and (theta := weight(part.args[0])) is not None:
+                return theta
+            if isinstance(part, Kinked):
+                switch, above, below = part.pieces(*part.args)
+                if (theta := weight(switch)) is not None:
+                    return theta * visit(above) + (1 - theta) * visit(below)
+            return part.func(*map(visit, part.args))
+
+        return visit(expr) if self.weights else expr
+
+    @cached_property
+    def reduction(self) -> Reduction:
+        pressure = sp.Add(*(force * margin for margin, force in self.forces.items()))
+        lagrangian = self.smooth(self.sign * self.free_energy - pressure)
+        found = downhill([partial(lagrangian, x) for x in self.derivation.order], self.derivation.order)
+        found.residuals.update({theta: -found.rewrite(self.smooth(s)) for s, theta in self.weights.items()})
+        found.residuals.update({mu: found.rewrite(self.smooth(c)) for c, mu in self.forces.items()})
+        found.coordinates.update(dict.fromkeys(self.multipliers, sp.S.Half))
+        return found
+
+    @property
+    def multipliers(self) -> list[Expr]:
+        return [*self.weights.values(), *self.forces.values()]
+
+    def implied_margins(self, y: Expr, form: Expr) -> list[Expr]:
+        return [y, 1 - y] if y in self.weights.values() else [y] if y in self.multipliers else []
+
+    @cached_property
+    def faces(self) -> list[Face]:
+        return [Edge(self, ())]
+
+    @cached_property
+    def modes(self) -> list[Modes]:
+        found = []
+        for y, sides in self.bounds.items():
+            rests = [mode for mode, ends in zip(RESTING, sides, strict=True) if self.can_rest(y, ends)]
+            allowed = Mode.FREE + sum(rests)
+            found.append(Modes(allowed, Mode.FREE if y in self.multipliers else sum(rests)))
+        return found
+
+    def can_rest(self, y: Expr, ends: Sequence[Expr]) -> bool:
+        strict = [self.reduction.margin(c.margin) for c in self.explicit_conditions if c.strict]
+        return (y in self.multipliers and bool(ends)) or any(
+            all(substitute(margin, {y: end}) != 0 for margin in strict)
+            and not is_undefined(substitute(self.reduced_free_energy, {y: end}))
+            for end in ends
+        )
+
+
+RESTING = (Mode.LOW, Mode.HIGH)
+
+
+class Edge(Face):
+    """One mode for each unknown. With no modes, the whole of the conditions of Karush, Kuhn and Tucker."""
+
+    problem: Walled
+
+    def __init__(self, problem: Walled, modes: Sequence[int]) -> None:
+        reduction = problem.reduction
+        self.modes = dict(zip(reduction.residuals, modes, strict=False))
+        self.rests = {
+            y: _tightest(problem.bounds[y][mode == Mode.HIGH], mode == Mode.HIGH)
+            for y, mode in self.modes.items()
+            if mode != Mode.FREE
+        }
+        residuals = {
+            y: substitute(r, self.rests) for y, r in reduction.residuals.items() if y not in self.rests
+        }
+        super().__init__(problem, {}, {}, residuals, self.rests | reduction.definitions)
+
+    def rewrite(self, expr: Expr) -> Expr:
+        problem = self.problem
+        expr = substitute(expr, problem.fixed)
+        return substitute(problem.reduction.rewrite(problem.smooth(expr) if self.modes else expr), self.rests)
+
+    @property
+    def conditions(self) -> Sequence[Condition]:
+        problem, free = self.problem, [y for y, mode in self.modes.items() if mode == Mode.FREE]
+        met = [margin for margin, mu in problem.forces.items() if mu in free]
+        found = [c for c in problem.open_conditions if substitute(c.margin, problem.fixed) not in met]
+        for y, mode in self.modes.items():
+            if mode != Mode.FREE and y not in problem.forces.values():
+                force = substitute(problem.reduction.residuals[y], self.rests) * (
+                    1 if mode == Mode.LOW else -1
+                )
+                # An infinite force has no value to test. Any admissible point may compete in a minimisation.
+                found += (
+                    [] if is_undefined(force) else [Condition(PRESSED, force, y not in problem.multipliers)]
+                )
+            elif mode == Mode.FREE and y in problem.multipliers:
+                found += [Condition(PRESSED, margin, False) for margin in problem.implied_margins(y, y)]
+        return found
+
+
+PRESSED = "the need for f to rise away from a bound or a kink"
+
+
+def _switch(argument: Expr) -> tuple[Expr, int]:
+    """One expression for all multiples of the argument, and the sign of this multiple."""
+    primitive = argument.as_content_primitive()[1]
+    return (-primitive, -1) if primitive.could_extract_minus_sign() else (primitive, 1)
+
+
+def _tightest(ends: Sequence[Expr], is_high: bool) -> Expr:
+    return (
+        ends[0] if len(ends) == 1 else (Smaller if is_high else Larger)(ends[0], _tightest(ends[1:], is_high))
+    )

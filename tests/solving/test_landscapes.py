@@ -1,0 +1,20 @@
+"""A quick part of scripts/landscapes.py, which shows any of these with --seed."""
+
+import pytest
+
+from support.landscapes import judge, landscape
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_equilibrium_is_the_global_minimum(seed):
+    case = landscape(seed)
+    verdict = judge(case)
+    assert verdict.outcome == "right", f"{verdict}\n{case.text}\n{case.minima}"
+
+
+# Quartics, narrow wells, washboards and near ties, in two or three variables.
+@pytest.mark.parametrize("seed", [44, 13, 14, 19])
+def test_the_answer_depends_on_no_start_name_or_order(seed):
+    verdicts = [judge(landscape(seed, spelling)) for spelling in (1, 2)]
+    assert [verdict.outcome for verdict in verdicts] == ["right", "right"], verdicts
+    assert verdicts[0].search == verdicts[1].search

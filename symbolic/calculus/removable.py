@@ -7,6 +7,7 @@ analytic zeros, or lies where a function other than a logarithm, exponential or 
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -18,9 +19,11 @@ from saddlekit.numeric.arithmetic.functions import RADII
 
 from .averages import Mean, is_undefined, partial, substitute, symbols_of
 from .functions import CLASSES, RECORDS, H, Removable
-from .rational import Field, TooLarge, generators_of, is_algebraic, replaced, tidy
+from .rational import Field, TooLarge, generators_of, is_algebraic, replaced, size_of, tidy
 
 HIGHEST_ORDER = 8  # Taylor terms of each function
+LARGEST_DIVISOR = 200  # parts of one that is factored
+MOST_POLES = 8  # tried in one sum or product, since each costs a pass over all of it
 EXPONENTIAL, WAVE, GEOMETRIC = (CLASSES[name] for name in RADII)
 HALF = sp.S.Half
 
@@ -61,10 +64,14 @@ def regularise(expr: Expr, nonzero: frozenset[Expr] = frozenset()) -> Expr:
         return expr
     if (args := tuple(regularise(part, nonzero) for part in expr.args)) != expr.args:
         expr = expr.func(*args)
-    if expr.is_Add or expr.is_Mul or expr.is_Pow:
-        for factor in sorted(_vanishing_factors(expr) - nonzero, key=sp.default_sort_key):
-            with suppress(TooLarge):
-                expr = _Zero(factor).removed(expr)
+    if expr.is_Add:  # each term was tried alone, so only a pole that several share can cancel
+        counts = Counter(factor for term in expr.args for factor in _vanishing_factors(term))
+        factors = {factor for factor, count in counts.items() if count > 1} - nonzero
+    else:
+        factors = set(_vanishing_factors(expr) - nonzero) if expr.is_Mul or expr.is_Pow else set()
+    for factor in sorted(factors, key=lambda f: (size_of(f), sp.default_sort_key(f)))[:MOST_POLES]:
+        with suppress(TooLarge):
+            expr = _Zero(factor).removed(expr)
     return expr
 
 
@@ -72,6 +79,8 @@ def regularise(expr: Expr, nonzero: frozenset[Expr] = frozenset()) -> Expr:
 def _vanishing_factors(expr: Expr) -> frozenset[Expr]:
     """Those at whose zeros a divisor may vanish, outside the arguments of functions."""
     if expr.is_Pow and expr.exp.is_negative:
+        if size_of(expr) > LARGEST_DIVISOR:
+            return frozenset()
         return _vanishing_factors(expr.base) | frozenset(_zeros(expr.base))
     if isinstance(expr, Removable):
         return _vanishing_factors(expr.args[1])
@@ -84,12 +93,19 @@ def _zeros(expr: Expr) -> Iterator[Expr]:
         for factor in sp.Mul.make_args(_fraction(expr)[0]) if not expr.has(Mean) else ():
             base = factor.base if factor.is_Pow and factor.exp.is_positive else factor
             if base.is_Symbol or (base.is_Add and symbols_of(base) and base.is_polynomial()):
-                yield base
+                yield _primitive(base)
             elif symbols_of(base):
                 for g in (g for g in generators_of(base) if g.args):
                     centres = (0, 1) if g.is_Pow or isinstance(g, sp.log) else (0,)
                     yield from (zero for centre in centres for zero in _zeros(g.args[0] - centre))
+                    yield from _zeros(g.exp) if g.is_Pow else ()
+                yield from (x for x in symbols_of(base) if substitute(base, {x: sp.S.Zero}) == 0)
                 yield from [base] if base.is_Add and is_algebraic(base) else []
+
+
+def _primitive(factor: Expr) -> Expr:
+    factor = factor.as_content_primitive()[1]
+    return -factor if factor.could_extract_minus_sign() else factor
 
 
 def _fraction(expr: Expr) -> tuple[Expr, Expr]:

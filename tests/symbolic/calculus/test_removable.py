@@ -29,6 +29,7 @@ FORMULAS = [
     "erf(a)/a + atanh(a/4)/atan(a)",
     "(asin(a/4) - asinh(a/4))/a**3",
     "(sqrt(1 + a) - 1)/tan(a)",
+    "a/(2**a - 1) + a/(sin(1 + a/4) - sin(1))",
     "sin(pi*(1 + a))/log(1 + a)",
 ]
 HEISENBERG = toy(

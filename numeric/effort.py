@@ -24,10 +24,10 @@ class Effort(NamedTuple):
 
 
 CLOSED_FORM = Effort(
-    limits.EXTRA_BITS, 12_000, 60_000, (256, 4), 72, 48, 4, 13, 0.04, 400, 400_000, 4000, 600, 2000, 256
+    limits.EXTRA_BITS, 12_000, 60_000, (256, 4), 72, 48, 4, 13, 0.04, 400, 480_000, 4000, 600, 2000, 256
 )
 QUADRATURE = Effort(
-    limits.EXTRA_BITS_WITH_AVERAGES, 450, 500, (100, 2), 30, 24, 3, 13, 0.08, 100, 4000, 48, 0, 12, 16
+    limits.EXTRA_BITS_WITH_AVERAGES, 450, 500, (100, 2), 30, 24, 3, 13, 0.08, 100, 24_000, 48, 0, 12, 16
 )
 NESTED = Effort(limits.EXTRA_BITS_WITH_NESTED_AVERAGES, 0, 0, (70, 1), 16, 8, 2, 6, 0.35, 24, 0, 0, 0, 0, 0)
 

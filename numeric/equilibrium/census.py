@@ -8,6 +8,8 @@ from ..arithmetic.base import FLOAT, Array
 from ..continuation.grid import along_branches
 from ..exclusion.bounding import Parameters
 from ..exclusion.cover import Cover, cover, is_searchable
+from ..roots.chart import walls
+from ..roots.descent import descend
 from ..roots.distinct import distinct, is_on_face
 from ..roots.evaluation import bounds
 from ..roots.newton import NewtonStep, newton
@@ -15,10 +17,10 @@ from ..roots.search import Found
 from ..system import Landscape, Mode, System
 from .coverage import EDGES, Coverage, Gap, Search, Why
 from .deep_search import starting_inputs
-from .descent import descend
 from .reading import Reading
 
 MOST_DESCENTS = 64  # from the lowest boxes that are left, and as many of their ends go on to Newton's method
+MOST_STARTS = 96  # for Newton's method, in the boxes that are left
 MOST_EDGES = 8  # that descents may add
 
 
@@ -72,7 +74,19 @@ class Census:
             return known
         more = along_branches(system, start[:, again], self.reach)
         with FLOAT.active():
+            if found:  # the boxes that are left lie where the residuals are small
+                centres = found.left[:: 1 + len(found.left) // MOST_STARTS].centres(FLOAT)
+                x = np.vstack([centres.lo[: len(system.unknowns)], self.parameters.values[:, centres.first]])
+                known = self.polished(system, known, x, centres.first)
             return self.merged(system, known, more.x, again[more.owner])._replace(blind=again[more.blind])
+
+    def polished(self, system: System, known: Found, x: Array, point: Array) -> Found:
+        """With the solutions that Newton's method reaches from these starts."""
+        x, size = newton(NewtonStep(system, FLOAT, len(point)), FLOAT, x, 30, 26, walls(system, FLOAT, x))
+        kept = (
+            (size < -20) & ~is_on_face(system, FLOAT, x, 36) & np.all(abs(x[system.split]) > 2**-36, axis=0)
+        )
+        return self.merged(system, known, x[:, kept], point[kept])
 
     @staticmethod
     def merged(system: System, known: Found, x: Array, point: Array) -> Found:
@@ -98,14 +112,7 @@ class Census:
         order = np.vstack([FLOAT.run(to_order, inner), inner[n:]])
         y = np.vstack([FLOAT.run(landscape.coordinates(0), order), inner[n:]])
         if interior.unknowns:
-            y, size = newton(NewtonStep(interior, FLOAT, y.shape[1]), FLOAT, y, 30, 26)
-            y = y[
-                :,
-                (size < -20)
-                & ~is_on_face(interior, FLOAT, y, 36)
-                & np.all(abs(y[interior.split]) > 2**-36, axis=0),
-            ]
-            self.found[0] = self.merged(interior, self.found[0], y, np.zeros(y.shape[1], int))
+            self.found[0] = self.polished(interior, self.found[0], y, np.zeros(y.shape[1], int))
         # Each edge keeps its lowest descent, which the refinement in its own system then sharpens.
         first = np.sort(np.unique(mode, axis=1, return_index=True)[1])
         first = first[~is_inner[first]][:MOST_EDGES]

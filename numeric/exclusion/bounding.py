@@ -44,6 +44,7 @@ class Verdict(NamedTuple):
     is_flat: Array  # its equations are linear to within rounding, so that cutting it would show no more
     sides: Interval  # within which its solutions lie
     smear: Array  # by equation and side: how much the equation varies along it. The run is a last side
+    bend: Array  # the same for the part of that which is not linear
 
 
 class Bounder:
@@ -126,15 +127,17 @@ class Bounder:
         is_empty = is_smooth & (is_empty | self.is_on_face(boxes, matrix) | self.is_redundant(boxes, matrix))
 
         noise = NOISE * np.where(is_free, at_centre.hi - at_centre.lo, np.inf)
-        bends = ((matrix.hi - matrix.lo) * width).sum(axis=2).T + smear[:, :, n].T
-        is_flat = is_smooth & np.all((bends <= noise) | (residual.hi - residual.lo <= noise), axis=0)
+        bend = np.concatenate([(matrix.hi - matrix.lo) * width, smear[:, :, n:]], axis=2)
+        is_flat = is_smooth & np.all(
+            (noise >= bend.sum(axis=2).T) | (residual.hi - residual.lo <= noise), axis=0
+        )
         new, moves = kind(steps.lo.T, steps.hi.T) + kind(centre.lo, centre.hi), is_smooth & is_free
         sides = kind(
             np.where(moves & (new.lo > boxes.lo), new.lo, boxes.lo),
             np.where(moves & (new.hi < boxes.hi), new.hi, boxes.hi),
         )
         is_simple = is_smooth & ~is_empty & is_dominant(self.arithmetic, conditioned)
-        return Verdict(is_smooth, is_empty, is_simple, is_flat, sides, smear)
+        return Verdict(is_smooth, is_empty, is_simple, is_flat, sides, smear, bend)
 
     def is_on_face(self, boxes: Boxes, matrix: Interval) -> Array:
         """A face's equations hold all over it. Where they are regular across it, they hold only there."""

@@ -27,7 +27,7 @@ class Boxes:
     mode: Array  # the bits of `Mode` that each unknown may still take
     first: Array
     last: Array
-    least: Array  # a lower bound of the height
+    least: Array  # the height at the centre of the box that it was cut from, by which the lowest go first
 
     def __len__(self) -> int:
         return len(self.first)
@@ -74,13 +74,14 @@ class Ruler(NamedTuple):
     arithmetic: Arithmetic
     low: Array  # the bounds, in a column
     high: Array
+    unit: Array  # the scale of each unknown
     is_signed: Array  # the unknowns that are cut at zero first
     finest: float  # log₂ of the least distance from zero that is resolved
     is_open: bool = False  # no radius is known that holds all solutions
 
     def extent(self, boxes: Boxes) -> Array:
-        """log₂ of each side's width, relative to its size or to one."""
-        scale = np.minimum(self.high - self.low, 1) + np.minimum(abs(boxes.lo), abs(boxes.hi))
+        """log₂ of each side's width, relative to its size or to its unit."""
+        scale = self.unit + np.minimum(abs(boxes.lo), abs(boxes.hi))
         return self.arithmetic.log2(boxes.hi - boxes.lo) - self.arithmetic.log2(scale)
 
     def is_thin(self, boxes: Boxes) -> Array:
@@ -95,14 +96,14 @@ class Ruler(NamedTuple):
     def is_narrow(self, boxes: Boxes, ratio: float) -> Array:
         """Whether each side spans at most this ratio of distances, or else a small share of its range."""
         _, near, far, _ = self.distances(np.arange(len(boxes.lo))[:, None], boxes.lo, boxes.hi)
-        is_short = boxes.hi - boxes.lo < np.minimum(self.high - self.low, 1) / ratio
+        is_short = boxes.hi - boxes.lo < self.unit / ratio
         return np.all((far <= ratio * near) | is_short, axis=0)
 
     def is_outlying(self, boxes: Boxes) -> Array:
         """Whether a box lies right by a bound or a face, or out on a range whose tail is not known."""
         if self.arithmetic.dtype is not float:
             return np.zeros(len(boxes), bool)
-        near = OUTLYING * np.minimum(self.high - self.low, 1)
+        near = OUTLYING * self.unit
         by_zero = self.is_signed[:, None] & (np.maximum(-boxes.lo, boxes.hi) < near)
         is_far = ((boxes.lo > 1) & (self.high == np.inf)) | ((boxes.hi < -1) & (self.low == -np.inf))
         by_bound = (boxes.hi < self.low + near) | (boxes.lo > self.high - near)
@@ -111,9 +112,10 @@ class Ruler(NamedTuple):
     def distances(self, row: Array, lo: Array, hi: Array) -> tuple[Array, Array, Array, Array]:
         """The nearest of zero and the bounds, the distances of a side's ends from it, and their sign."""
         low, high, straddles = self.low[row, 0], self.high[row, 0], (lo < 0) & (hi > 0)
+        wide = WIDE * self.unit[row, 0]
         reaches_up, reaches_down = (
-            straddles & (hi > -lo) & (hi > WIDE),
-            straddles & (hi <= -lo) & (lo < -WIDE),
+            straddles & (hi > -lo) & (hi > wide),
+            straddles & (hi <= -lo) & (lo < -wide),
         )
         below = np.where(((lo >= 0) & (low < 0)) | reaches_up, 0, low)
         above = np.where(((hi <= 0) & (high > 0)) | reaches_down, 0, high)
@@ -126,7 +128,7 @@ class Ruler(NamedTuple):
         root, convert = self.arithmetic.functions["sqrt"], self.arithmetic.convert
         anchor, near, far, sign = self.distances(row, lo, hi)
         # Towards the anchor itself the exponent grows by half at each cut, down to the resolution.
-        unit = np.minimum(self.high - self.low, 1)[row, 0]
+        unit = self.unit[row, 0]
         share = convert(far / unit)
         towards = np.where(share > WIDE, root(share), share * np.minimum(root(share), OFF_CENTRE)) * unit
         towards = np.maximum(towards, abs(anchor) * 16 * self.arithmetic.ball.unit)

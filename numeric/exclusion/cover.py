@@ -15,10 +15,11 @@ from . import tails
 from .bounding import Bounder, Parameters
 from .boxes import Boxes, Ruler
 from .ranges import ranges
+from .shaving import shaved
 from .subdivision import Subdivision
 from .tubes import Tubes, at_each_point, is_repeat
 
-FEW_UNKNOWNS = 8  # with more, each box costs so much that fewer are examined
+DEAREST = (5, 8)  # unknowns, which get all the boxes. Fewer need fewer, and with more each box costs more
 MOST_UNKNOWNS = 16
 
 
@@ -39,33 +40,68 @@ def is_searchable(system: System) -> bool:
 
 def cover(system: System, parameters: Parameters, reach: float, ceiling: Array | None = None) -> Cover:
     """In float64. A singular end is resolved to e^−reach, and a tail with no leading order to e^reach."""
-    relaxed, work = system.relaxed, effort(system.search_cost)
-    n, last = len(relaxed.unknowns), parameters.points - 1
+    bounder, work = Bounder(system.relaxed, FLOAT, parameters), effort(system.search_cost)
     with FLOAT.active():
-        given = parameters.on(Interval, 0, last)
-        walls = ranges(relaxed.bounds, FLOAT, [*[Interval(0.0, 0.0)] * n, *given], 1)
-        low, high = np.fmax(walls.lo[:n], -np.inf), np.fmin(walls.hi[n:], np.inf)
-        radius = tails.radius(relaxed, low[:, 0], high[:, 0], given, work.directions)
-        if is_open := radius == np.inf:
-            radius = math.exp(reach / (1 + system.search_cost))
-        radius = max(radius, 2 * np.nan_to_num(abs(np.vstack([low, high])), posinf=0).max())
-        lo, hi = np.where(low > -np.inf, low, -radius), np.where(high < np.inf, high, radius)
-        modes = np.array([[modes.allowed] for modes in relaxed.modes])
-        whole = Boxes(lo, hi, modes, np.array([0]), np.array([last]), np.array([-np.inf]))
-
-        finest = max(-reach / math.log(2), math.log2(TINY) + 8)
-        ruler = Ruler(FLOAT, low, high, np.isin(np.arange(n), system.signed), finest, is_open)
-        search = Subdivision(Bounder(relaxed, FLOAT, parameters), ruler, ceiling)
-        if is_open and search.patience < math.inf:  # there will be no proof in any case
-            search.patience = 0
-        most = work.boxes * FEW_UNKNOWNS**2 // max(n, FEW_UNKNOWNS) ** 2
-        found = _collected(system, search, search.run(whole[np.all(lo <= hi, axis=0)], most))
-        found.is_estimate[:] |= is_open or bool(system.search_cost)
-        is_lone = is_open and n == 1 and not last and not system.search_cost
+        ruler, whole = _domain(bounder, system.signed, reach)
+        search = Subdivision(bounder, ruler, ceiling)
+        most = work.boxes >> abs(min(bounder.n - DEAREST[0], 0) or max(bounder.n - DEAREST[1], 0) // 2)
+        if ruler.is_open:  # there will be no proof in any case
+            search.patience, most = 0 if search.patience < math.inf else math.inf, most // 3
+        found = _collected(system, search, search.run(whole, most))
+        found.is_estimate[:] |= ruler.is_open or bool(system.search_cost)
+        low, high = ruler.low, ruler.high
+        is_lone = ruler.is_open and bounder.n == parameters.points == 1 and not system.search_cost
         if is_lone and tails.changes_sign_far_away(system, low[0, 0], high[0, 0], parameters.values[:, 0]):
-            whole.lo, whole.hi = low, high
-            return found._replace(left=whole)
+            return found._replace(left=_whole(bounder, low, high))
         return found
+
+
+def _whole(bounder: Bounder, lo: Array, hi: Array) -> Boxes:
+    modes, last = np.array([[modes.allowed] for modes in bounder.system.modes]), bounder.parameters.points - 1
+    return Boxes(lo, hi, modes, np.array([0]), np.array([last]), np.array([-np.inf]))[
+        np.all(lo <= hi, axis=0)
+    ]
+
+
+def _domain(bounder: Bounder, signed: list[int], reach: float) -> tuple[Ruler, Boxes]:
+    """A finite box that holds every solution or, if the ruler `is_open`, those within reach."""
+    system, n = bounder.system, bounder.n
+    given, work = (
+        bounder.parameters.on(Interval, 0, bounder.parameters.points - 1),
+        effort(system.search_cost),
+    )
+    walls = ranges(system.bounds, FLOAT, [*[Interval(0.0, 0.0)] * n, *given], 1)
+    low, high = np.fmax(walls.lo[:n], -np.inf), np.fmin(walls.hi[n:], np.inf)
+    finest = max(-reach / math.log(2), math.log2(TINY) + 8)
+    ruler = Ruler(FLOAT, low, high, np.minimum(high - low, 1), np.isin(np.arange(n), signed), finest)
+
+    def within(radius: Array | float) -> Boxes:
+        radius = np.maximum(radius, 2 * np.nan_to_num(abs(low), posinf=0))
+        radius = np.maximum(radius, 2 * np.nan_to_num(abs(high), posinf=0))
+        box = _whole(bounder, np.where(low > -np.inf, low, -radius), np.where(high < np.inf, high, radius))
+        return shaved(bounder, ruler, box) if n > 2 or ruler.is_open or np.max(radius) > 2**8 else box
+
+    unit = np.ones((n, 1))
+    radius = tails.radius(
+        system, low[:, 0], high[:, 0], unit[:, 0], given, 2 * n if n > 1 else work.directions
+    )
+    if radius == np.inf:  # the unknowns may differ in scale, which the solutions within reach show
+        ruler = ruler._replace(is_open=True)
+        whole = within(math.exp(reach / (1 + system.search_cost)))
+        unit = np.exp2(np.ceil(np.log2(np.maximum(-whole.lo, whole.hi) + TINY))) if len(whole) else unit
+        if n > 1:
+            radius = tails.radius(system, low[:, 0], high[:, 0], unit[:, 0], given, work.directions)
+    if radius < np.inf:
+        ruler = ruler._replace(is_open=False)
+        whole = within(radius * unit)
+    if len(whole):
+        width = whole.hi - whole.lo
+        ruler = ruler._replace(
+            unit=np.where(
+                (width > 0) & ((width < ruler.unit) | (n > 2 and not ruler.is_open)), width, ruler.unit
+            )
+        )
+    return ruler, whole
 
 
 def recover(
@@ -79,7 +115,7 @@ def recover(
         walls = arithmetic.run(system.relaxed.bounds, np.vstack([boxes.lo[:, :1], parameters.values]))
         low, high = np.split(arithmetic.convert(np.clip(arithmetic.floats(walls), -1e300, 1e300)), 2)
         is_signed = np.isin(np.arange(len(low)), system.signed)
-        ruler = Ruler(arithmetic, low, high, is_signed, -reach / math.log(2))
+        ruler = Ruler(arithmetic, low, high, np.minimum(high - low, 1), is_signed, -reach / math.log(2))
         search = Subdivision(Bounder(system.relaxed, arithmetic, parameters), ruler)
         return _collected(system, search, search.run(boxes, effort(system.search_cost).fine_boxes))
 

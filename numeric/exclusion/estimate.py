@@ -22,7 +22,7 @@ from .boxes import Boxes, Ruler
 MOST_UNKNOWNS = 3
 WIDEST = 64  # the ratio of the distances of a side's ends
 PLACES = (0.21, 0.5, 0.83)  # of the small parts, along the diagonal
-SMALL = 1 / 12  # of each side
+SMALL = (1 / 12, 1 / 6, 1 / 4)  # of each side, by the number of unknowns
 BEND = 0.7  # in ln|residual|: how far its slope on a ray may be from its rise
 
 
@@ -59,6 +59,7 @@ def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -
         inverse = FLOAT.inverse(np.nan_to_num(slopes[0, :, :, :n]))
         is_empty |= _keeps_sign(inverse @ r, abs(inverse) @ blur, *(inverse @ change for change in changes))
     is_lost = ~np.any(abs(r) > blur, axis=(0, 2, 3))
+    is_lost |= ruler.is_outlying(boxes) & ~is_empty & np.any(~np.any(abs(r) > blur, axis=0), axis=(1, 2))
     lo, hi = (slopes - slope_blur).min(axis=0), (slopes + slope_blur).max(axis=0)
     is_resolved = np.all((hi - lo).max(axis=2) < abs(hi + lo).max(axis=2) / 4, axis=1)
 
@@ -66,7 +67,7 @@ def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -
     if is_tried.any():
         is_hopeless, spread = _is_hopeless(bounder, ruler, boxes[is_tried])
         # Where all is lost no part can be decided, but a feature still shows in the range of the whole.
-        is_plain = np.all(~((residual.hi - residual.lo)[:, is_tried] > NOISE / SMALL * spread), axis=0)
+        is_plain = np.all(~((residual.hi - residual.lo)[:, is_tried] > NOISE / SMALL[0] * spread), axis=0)
         is_tried[is_tried] = is_hopeless & (is_plain | ~is_lost[is_tried])
     margin = (hi - lo) / 2
     return Estimate(
@@ -98,11 +99,11 @@ def _keeps_sign(r: Array, blur: Array, first: Array, last: Array) -> Array:
 def _is_hopeless(bounder: Bounder, ruler: Ruler, boxes: Boxes) -> tuple[Array, Array]:
     """Whether intervals decide none of a box's small parts, and the widest range of each residual on them."""
     parts = Boxes.joined([boxes] * len(PLACES))
-    place = np.repeat(PLACES, len(boxes))
-    parts.lo, parts.hi = (_along(ruler, parts, place + side * SMALL / 2)[0] for side in (-1, 1))
+    place, half = np.repeat(PLACES, len(boxes)), SMALL[bounder.n - 1] / 2
+    parts.lo, parts.hi = (_along(ruler, parts, place + side * half)[0] for side in (-1, 1))
     length = parts.last - parts.first
     parts.first, parts.last = (
-        parts.first + np.rint((place + side * SMALL / 2) * length).astype(int) for side in (-1, 1)
+        parts.first + np.rint((place + side * half) * length).astype(int) for side in (-1, 1)
     )
     is_open, residual = bounder.screen(parts)
     spread = (residual.hi - residual.lo).reshape(bounder.n, len(PLACES), -1).max(axis=1)

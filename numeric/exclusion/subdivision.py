@@ -14,13 +14,16 @@ import numpy as np
 from ..arithmetic.base import Array
 from ..arithmetic.interval import Interval
 from ..effort import effort
+from ..roots.descent import descend
 from ..system import Mode
 from . import estimate
-from .bounding import Bounder
+from .bounding import Bounder, Verdict
 from .boxes import Boxes, Ruler
 from .tubes import Tubes, tubes_in
 
 BATCH = 2048  # boxes at a time
+LINEAR = 0.02  # the worth of cutting a side along which the equations are linear, and Newton's step works
+DESCENTS = 32  # from the lowest centres
 
 
 class Subdivision:
@@ -32,7 +35,7 @@ class Subdivision:
         self.fill = work.batch if is_float else 1
         can_estimate = is_float and bounder.n <= estimate.MOST_UNKNOWNS and not bounder.has_modes
         self.patience = work.proof_boxes if can_estimate else math.inf  # boxes, before estimates are tried
-        self.examined = 0
+        self.examined, self.next_descent = 0, 8 * self.fill
         self.tubes: list[Tubes] = []
         self.blurred: list[Boxes] = []  # which this arithmetic cannot decide
         self.outlying: list[Boxes] = []  # the same, at an end of the domain
@@ -47,8 +50,6 @@ class Subdivision:
             batch, queue = queue[:BATCH], queue[BATCH:]
             self.examined += len(batch)
             queue = Boxes.joined([queue, *self.examine(batch)])
-            if self.ceiling is not None:
-                queue = queue[~(queue.least > self.ceiling)]
         return queue
 
     def examine(self, boxes: Boxes) -> list[Boxes]:
@@ -56,7 +57,7 @@ class Subdivision:
         if bounder.has_modes:
             bounder.rest(boxes)
         boxes = boxes[bounder.has_mode(boxes) & ~bounder.is_fenced_off(boxes)]
-        if self.ceiling is not None and self.examined > self.fill:
+        if self.ceiling is not None and (self.examined > self.fill or self.ceiling < np.inf):
             boxes = self.below_ceiling(boxes, self.ceiling)
         if not len(boxes):
             return []
@@ -75,14 +76,20 @@ class Subdivision:
 
     def below_ceiling(self, boxes: Boxes, ceiling: Array) -> Boxes:
         bounder, height = self.bounder, self.system.height
-        boxes.least = np.fmax(boxes.least, bounder.on(height, boxes).lo[0])
-        boxes = boxes[~(boxes.least > ceiling)]
+        lowest = bounder.on(height, boxes).lo[0]
+        boxes, lowest = boxes[~(lowest > ceiling)], lowest[~(lowest > ceiling)]
         centres = boxes.centres(self.arithmetic)
-        heights = bounder.on(height, centres).hi[0]
+        boxes.least = heights = bounder.on(height, centres).hi[0]
         if self.system.fences.size:
-            heights[~np.all(bounder.on(self.system.fences, centres).lo > 0, axis=0)] = np.inf
+            heights = np.where(
+                np.all(bounder.on(self.system.fences, centres).lo > 0, axis=0), heights, np.inf
+            )
         np.fmin(ceiling, np.fmin.reduce(heights, initial=np.inf), out=ceiling)
-        return boxes[~(boxes.least > ceiling)]
+        if self.examined > self.next_descent and len(boxes):  # a low ceiling is worth more than many boxes
+            self.next_descent *= 4
+            starts = centres.lo[:, np.argsort(heights)[:DESCENTS]]
+            np.fmin(ceiling, descend(self.system, bounder.parameters.values, starts, 0)[1][0], out=ceiling)
+        return boxes[~(lowest > ceiling)]
 
     def contracted(self, boxes: Boxes, residual: Interval) -> Boxes:
         found, ruler = self.bounder.verdict(boxes, residual), self.ruler
@@ -102,7 +109,7 @@ class Subdivision:
             self.tubes.append(Tubes(boxes[is_lone], centres, centres))
             self.give_up(boxes[is_stuck & ~is_lone])
         is_open &= ~is_stuck
-        need = np.where(found.is_smooth, self.by_smear(found.smear), self.by_size(boxes, ~found.is_smooth))
+        need = np.where(found.is_smooth, self.by_smear(found), self.by_size(boxes, ~found.is_smooth))
         return self.cut(boxes[is_open], need[:, is_open])
 
     def finished(self, boxes: Boxes, is_simple: Array, checks: bool) -> Array:
@@ -128,11 +135,11 @@ class Subdivision:
         self.outlying.append(boxes[is_outlying])
         self.blurred.append(boxes[~is_outlying])
 
-    def by_smear(self, smear: Array) -> Array:
+    def by_smear(self, found: Verdict) -> Array:
         """Each side's share in the variation of each equation, summed. It does not depend on units."""
-        sizes = self.arithmetic.log2(smear)
-        shares = np.nan_to_num(np.exp2(sizes - sizes.max(axis=2, keepdims=True)))
-        return np.log2((shares / (shares.sum(axis=2, keepdims=True) + 1e-300)).sum(axis=1).T + 1e-9)
+        total = found.smear.sum(axis=2, keepdims=True) + self.arithmetic.ball.floor
+        shares = np.nan_to_num(self.arithmetic.floats((found.bend + LINEAR * found.smear) / total))
+        return np.log2(shares.sum(axis=1).T + 1e-9)
 
     def by_size(self, boxes: Boxes, is_singular: Array | bool = False) -> Array:
         """Where slopes say nothing. A singularity is most often at a bound, so those sides go first."""

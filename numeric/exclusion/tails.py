@@ -1,7 +1,7 @@
 """A radius beyond which an infinite domain holds no solution.
 
-Far away, one unknown is ±ρ and each other unbounded one is s·ρ with |s| ≤ 1. The directions s are subdivided
-until the leading order of some equation has a sign for all ρ ≥ R.
+Far away, one unknown is ±ρ and each other unbounded one is s·ρ with |s| ≤ 1, in units of their own. The
+directions s are subdivided until the leading order of some equation has a sign for all ρ ≥ R.
 """
 
 from __future__ import annotations
@@ -22,13 +22,18 @@ RADII = 2.0 ** np.array([2, 4, 8, 16, 32, 64, 256])
 FAR_EXPONENTS = 2 ** np.arange(5, 17)
 
 
-def radius(system: System, low: Array, high: Array, parameters: Sequence[Interval], most: int) -> float:
-    """Infinite if `most` boxes of directions do not show one."""
+def radius(
+    system: System, low: Array, high: Array, unit: Array, parameters: Sequence[Interval], most: int
+) -> float:
+    """In these units. It is infinite if `most` boxes of directions do not show one."""
     is_open = (low == -np.inf) | (high == np.inf)
     lo = np.where(is_open, np.where(low < 0, -1.0, 0), low)
     hi = np.where(is_open, np.where(high > 0, 1.0, 0), high)
     leader, side = np.nonzero(np.array([low == -np.inf, high == np.inf]).T)
-    charts, ruler = np.arange(len(leader)), Ruler(FLOAT, lo[:, None], hi[:, None], is_open, -200)
+    charts, ruler = (
+        np.arange(len(leader)),
+        Ruler(FLOAT, lo[:, None], hi[:, None], np.minimum(hi - lo, 1)[:, None], is_open, -200),
+    )
     lo, hi = (np.repeat(end[:, None], len(charts), axis=1) for end in (lo, hi))
     boxes = Boxes(lo, hi, np.full(lo.shape, Mode.FREE), charts, charts, charts)
     boxes.lo[leader, charts] = boxes.hi[leader, charts] = 2 * side - 1
@@ -36,7 +41,7 @@ def radius(system: System, low: Array, high: Array, parameters: Sequence[Interva
     while len(boxes):
         if (most := most - len(boxes)) < 0:
             return np.inf
-        is_empty = _is_empty(system, boxes, is_open, parameters)
+        is_empty = _is_empty(system, boxes, is_open, unit, parameters)
         is_done = np.any(is_empty, axis=0)
         needed = max(needed, RADII[is_empty.argmax(axis=0)[is_done]].max(initial=0))
         boxes = boxes[~is_done]
@@ -47,11 +52,15 @@ def radius(system: System, low: Array, high: Array, parameters: Sequence[Interva
     return needed
 
 
-def _is_empty(system: System, boxes: Boxes, is_open: Array, parameters: Sequence[Interval]) -> Array:
+def _is_empty(
+    system: System, boxes: Boxes, is_open: Array, unit: Array, parameters: Sequence[Interval]
+) -> Array:
     """By radius and box."""
     count, r = len(RADII) * len(boxes), np.repeat(RADII, len(boxes))
     sides = Interval(np.tile(boxes.lo, len(RADII)), np.tile(boxes.hi, len(RADII)))
-    inputs = [Leading(sides[i], 1.0 * far, np.log(r)) for i, far in enumerate(is_open)]
+    inputs = [
+        Leading(sides[i] * (unit[i] if far else 1), 1.0 * far, np.log(r)) for i, far in enumerate(is_open)
+    ]
     inputs += map(Leading, parameters)
     found = leading_coefficients(system.vanishing, inputs, count).lacks_zero
     # An unknown that may rest on a bound need not meet its equation there.

@@ -16,7 +16,7 @@ from saddlekit.numeric.quadrature.measures import Measure
 from saddlekit.numeric.quadrature.mesh import Landmark
 
 from ..calculus.averages import Mean, measure_of, partial, substitute, symbols_of
-from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Removable, Spike, formula
+from ..calculus.functions import ARGUMENTS, CLASSES, RECORDS, Kinked, Removable, Spike, Step, formula
 from ..calculus.landmarks import landmarks
 from ..calculus.stable import LogSum, Share
 from . import graph
@@ -174,6 +174,8 @@ class Lowering:
             is_larger = (above - below).could_extract_minus_sign() == switch.could_extract_minus_sign()
             sign = ONE if is_larger else -ONE
             return sign * call("larger", sign * self(above), sign * self(below))
+        if isinstance(expr, Step) and expr.args[0].could_extract_minus_sign():  # one step for both sides
+            return ONE - call("step", self(-expr.args[0]))
         if expr.func in RECORDS:
             return call(RECORDS[expr.func].name, *map(self, expr.args))
         if isinstance(expr, Spike):

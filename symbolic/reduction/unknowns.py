@@ -19,6 +19,8 @@ from .elimination import eliminate
 from .entropic import Stretch, edge_of, stretched, stretches_for
 from .stationarity import linear_part, solved_forms
 
+NEAR = 8  # a shift up to this costs a power few digits when it is multiplied out
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -90,7 +92,7 @@ def reduce(
     """`sign` is 1 when the equilibrium is the lowest free energy, and −1 when it is the highest."""
     coordinates, change = _coordinates(f, order, margins)
     unknowns = list(coordinates)
-    f = substitute(f, change)
+    original, f = f, substitute(f, change)
     gradient = [partial(f, y) for y in unknowns]
     changed = [(substitute(c.margin, change), c.strict) for c in margins]
     # A bounded variable is the best one to keep, since the bounds confine the search.
@@ -100,9 +102,9 @@ def reduce(
     # Solving one variable's equation for another suits conjugates. Elsewhere it divides by a mere coupling,
     # and multiplying out a shifted power cancels digits: both make the equations worse than they were.
     crosses = has_variance(f, unknowns) or bool(conjugates(gradient, unknowns))
-    is_polynomial = f.is_polynomial(*unknowns)
-    is_shifted = any(p.base.is_Add and p.exp.is_Integer and p.exp > 2 for p in f.atoms(sp.Pow))
-    to_polynomial &= not is_polynomial or (crosses if len(unknowns) > 1 else not is_shifted)
+    if not has_variance(f, unknowns) and _is_shifted(f, unknowns, not crosses):
+        return descent(sign * original, order, margins)
+    to_polynomial &= crosses or len(unknowns) == 1 or not f.is_polynomial(*unknowns)
     if algebraic := to_polynomial and eliminate(gradient, ranked, [m for m, strict in changed if strict]):
         y, residual, rewrite = algebraic
         return Reduction(
@@ -130,6 +132,21 @@ def reduce(
     }
     definitions = explicit | {y: stretch.value for y, stretch in stretches.items()} | change
     return Reduction(residuals, definitions, {y: coordinates[y] for y in residuals}, change, tidy, stretches)
+
+
+def _is_shifted(f: Expr, unknowns: Sequence[Expr], doubts: bool) -> bool:
+    """Whether a power or a product has a factor x − c, where c is large or, if it `doubts`, may be."""
+
+    def is_far(factor: Expr) -> bool:
+        shift, rest = factor.as_independent(*unknowns, as_Add=True)
+        is_large = abs(shift) > NEAR if shift.is_number else doubts
+        return bool(factor.is_Add and is_large and rest != 0 and rest.is_polynomial(*unknowns))
+
+    def degree(factor: Expr) -> int:
+        base, power = factor.as_base_exp()
+        return int(power) if power.is_Integer and power > 0 and is_far(base) else 0
+
+    return any(sum(map(degree, sp.Mul.make_args(part))) > 1 for part in f.atoms(sp.Mul, sp.Pow))
 
 
 def _explicit(forms: dict[Expr, Expr], preferred: list[Expr], most: int) -> dict[Expr, Expr]:

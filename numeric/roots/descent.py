@@ -8,22 +8,25 @@ from __future__ import annotations
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
-from ..roots.chart import Chart
-from ..roots.evaluation import bounds, linearise
 from ..system import System
+from .chart import Chart
+from .evaluation import bounds, linearise
 
-STARTS, STEPS = 96, 120
+STARTS, STEPS = 96, 60
 
 
-def descend(system: System, parameters: Array, given: Array) -> tuple[Array, Array]:
-    """The ends of the descents, lowest first, and their heights. The residuals must point uphill."""
+def descend(system: System, parameters: Array, given: Array, more: int = STARTS) -> tuple[Array, Array]:
+    """The ends of the descents, lowest first, and their heights. The residuals must point uphill.
+
+    They start from the `given` unknowns, and from `more` scattered ones.
+    """
     n = len(system.unknowns)
     x = np.vstack(
-        [np.hstack([np.zeros((n, STARTS)), given]), np.repeat(parameters, STARTS + given.shape[1], axis=1)]
+        [np.hstack([np.zeros((n, more)), given]), np.repeat(parameters, more + given.shape[1], axis=1)]
     )
     low, high = bounds(system, FLOAT, x)
-    spread = np.random.default_rng(0).logistic(size=(n, STARTS))
-    x[:n, :STARTS] = Chart(FLOAT, low[:, :STARTS], high[:, :STARTS]).point(spread)
+    spread = np.random.default_rng(0).logistic(size=(n, more))
+    x[:n, :more] = Chart(FLOAT, low[:, :more], high[:, :more]).point(spread)
     x[:n] = np.clip(x[:n], low, high)
 
     def heights(x: Array) -> Array:

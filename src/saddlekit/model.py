@@ -225,7 +225,7 @@ class Model(Sweepable):
 
     def simulate(self, values: Values | None = None, /, **options: Any) -> Simulation:
         """Finite-size averages with standard errors, beside the theory."""
-        from saddlekit.simulation import simulate
+        from saddlekit.simulation.comparison import simulate
 
         return simulate(self, values or {}, **options)
 

@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import saddlekit as sk
 from saddlekit.cli.main import main
@@ -46,8 +47,14 @@ def test_drawn_data_follow_the_theory(model, values, reference):
     assert result.agrees
     for name, value in zip(("free_energy", "energy", "entropy", "mse"), reference, strict=True):
         assert result[name].theory == pytest.approx(value, rel=1e-9, abs=0)
-    for found in result.estimates.values():
-        assert abs(found.mean - found.theory) < 3.5 * found.error < 0.2 * abs(found.theory)
+    # Bonferroni's bound: chance takes any of the comparisons past it for one seed in a thousand.
+    bound = stats.t.isf(1e-3 / (2 * len(result.estimates)), RUN["samples"] - 1)
+    for name, found in result.estimates.items():
+        assert abs(found.mean - found.theory) < bound * found.error
+        # The extrapolation takes a line or, by chance, a parabola, whose weights at doubling sizes are these.
+        errors = np.array([result.at(size)[name].error for size in RUN["size"]])
+        assert found.error < 1.001 * np.linalg.norm(errors * [1 / 3, -2, 8 / 3])
+        assert bound * errors[-1] < 0.2 * abs(found.theory)
 
 
 def test_the_errors_are_as_large_as_the_scatter_between_seeds():

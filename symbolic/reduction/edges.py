@@ -15,15 +15,25 @@ from sympy import Expr
 from saddlekit.numeric.system import Mode, Modes
 
 from ..calculus.averages import Mean, is_undefined, partial, substitute, symbols_of
+from ..calculus.domain import span_of
 from ..calculus.functions import Kinked, Larger, Smaller, Step
 from ..language.spec import Condition
 from .faces import Face, Stratified
-from .problem import bounds_of
+from .problem import bounds_of, logarithms
 from .unknowns import Reduction, downhill
 
 
 class Walled(Stratified):
     """In the model's own variables and one multiplier for each kink and each joint condition."""
+
+    def is_closed(self, margin: Expr) -> bool:
+        """Where f has a limit on the bound and may rise from it, as −x·ln x does."""
+        f = self.sign * self.free_energy
+        for x, (lows, highs) in bounds_of(self.derivation.order, (), [margin]).items():
+            for end in (end for end in (*lows, *highs) if not is_undefined(substitute(f, {x: end}))):
+                force = _slope_at(partial(f, x) * (1 if lows else -1), {x: end})
+                return is_undefined(force) or force == 0 or bool(span_of(force, self.spec.spans)[1] > 0)
+        return False
 
     @cached_property
     def weights(self) -> dict[Expr, Expr]:
@@ -77,7 +87,10 @@ class Walled(Stratified):
     def reduction(self) -> Reduction:
         pressure = sp.Add(*(force * margin for margin, force in self.forces.items()))
         lagrangian = self.smooth(self.sign * self.free_energy - pressure)
-        found = downhill([partial(lagrangian, x) for x in self.derivation.order], self.derivation.order)
+        # A logarithmic coordinate would put a closed bound at infinity.
+        closed = (symbols_of(a) for a in logarithms(self.derivation.free_energy) if self.is_closed(a))
+        order = self.derivation.order
+        found = downhill([partial(lagrangian, x) for x in order], order, frozenset().union(*closed))
         found.residuals.update({theta: -found.rewrite(self.smooth(s)) for s, theta in self.weights.items()})
         found.residuals.update({mu: found.rewrite(self.smooth(c)) for c, mu in self.forces.items()})
         found.coordinates.update(dict.fromkeys(self.multipliers, sp.S.Half))
@@ -145,7 +158,7 @@ class Edge(Face):
         found = [c for c in problem.open_conditions if substitute(c.margin, problem.fixed) not in met]
         for y, mode in self.modes.items():
             if mode != Mode.FREE and y not in problem.forces.values():
-                force = substitute(problem.reduction.residuals[y], self.rests) * (
+                force = _slope_at(problem.reduction.residuals[y], self.rests) * (
                     1 if mode == Mode.LOW else -1
                 )
                 # An infinite force has no value to test. Any admissible point may compete in a minimisation.
@@ -158,6 +171,19 @@ class Edge(Face):
 
 
 PRESSED = "the need for f to rise away from a bound or a kink"
+
+
+def _slope_at(slope: Expr, ends: dict[Expr, Expr]) -> Expr:
+    """Its value there or, where it diverges as a logarithm, a finite value of the same sign."""
+    if not is_undefined(value := substitute(slope, ends)):
+        return value
+    depth = sp.Symbol("depth:")
+    logs = (part for part in slope.atoms(sp.log) if substitute(part.args[0], ends) == 0)
+    simple = {
+        part: -depth for part in logs if any(substitute(partial(part.args[0], x), ends) != 0 for x in ends)
+    }
+    weight = substitute(partial(slope.xreplace(simple), depth), ends)
+    return value if weight == 0 or depth in symbols_of(weight) else weight
 
 
 def _switch(argument: Expr) -> tuple[Expr, int]:

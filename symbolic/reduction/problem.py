@@ -58,6 +58,10 @@ class Problem:
                 return False
         return is_identically_zero(expr, in_exponentials=is_cheap)
 
+    def is_closed(self, margin: Expr) -> bool:
+        """Whether the domain holds the zero of this argument of a logarithm."""
+        return False
+
     def is_independent(self, parameter: Expr) -> bool:
         return parameter not in self.fixed and all(
             parameter not in symbols_of(v) for v in self.fixed.values()
@@ -71,8 +75,9 @@ class Problem:
                 found.append(Condition(f"{v.name} >= {v.low}", v.symbol - v.low, False))
             if v.high is not None:
                 found.append(Condition(f"{v.name} <= {v.high}", v.high - v.symbol, False))
-        implied = [Condition(f"{a} > 0", a, True) for a in _logarithms(self.derivation.free_energy)]
-        for c in self.spec.domain:
+        arguments = logarithms(self.derivation.free_energy)
+        implied = [Condition(f"{a} > 0", a, not self.is_closed(a)) for a in arguments]
+        for c in (c for c in self.spec.domain if c.margin not in arguments):
             if c.exponent is None or substitute(c.exponent, self.fixed).is_integer is False:
                 implied.append(Condition(c.text, self.derivation.prepared(c.margin), c.strict))
         for c in implied:
@@ -154,7 +159,7 @@ class Problem:
         return self.symmetries[image]
 
 
-def _logarithms(expr: Expr) -> Sequence[Expr]:
+def logarithms(expr: Expr) -> Sequence[Expr]:
     def visit(part: Expr) -> Iterator[Expr]:
         if not isinstance(part, Mean | Removable) and part.has(sp.log):
             if isinstance(part, sp.log) and symbols_of(part):

@@ -6,7 +6,7 @@ tiny. A variable that an equation gives explicitly is eliminated.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy as sp
@@ -54,9 +54,9 @@ def unreduced(gradient: Sequence[Expr], order: Sequence[Expr]) -> Reduction:
     )
 
 
-def downhill(gradient: Sequence[Expr], unknowns: Sequence[Expr]) -> Reduction:
+def downhill(gradient: Sequence[Expr], unknowns: Sequence[Expr], plain: Collection[Expr] = ()) -> Reduction:
     """The gradient itself, with entropic variables stretched. Its Jacobian has the Hessian's signature."""
-    stretches = stretches_for(gradient, unknowns)
+    stretches = {y: found for y, found in stretches_for(gradient, unknowns).items() if y not in plain}
     gradient = [tidy(stretched(equation, stretches)) if stretches else equation for equation in gradient]
     coordinates = dict(
         (stretches[y].u, stretches[y].coordinate(y)) if y in stretches else (y, y) for y in unknowns

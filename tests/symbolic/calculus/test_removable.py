@@ -105,3 +105,9 @@ def test_an_average_across_the_singularity():
     """E sinh(az)/(az) = ∫₀¹ exp(a²t²/2) dt."""
     point = sk.Model.parse(toy("(x - gauss(sinh(a*z)/(a*z), z))**2")).solve()
     assert agrees(point["x"], mpmath.quad(lambda t: mpmath.exp(t**2 / 2), [0, 1]), 10)
+
+
+def test_a_minimum_where_x_log_x_has_its_limit():
+    model = sk.Model.parse(toy("-a*x*log(x) + 2*x", order="x = { min = 0, max = 1 }"))
+    assert not wrong(model.solve(), {"x": 0, "free_energy": 0}, 12)
+    assert all(point["x"] > 0 for point in model.solve(a=-1, all=True))

@@ -13,7 +13,7 @@ from functools import cache
 import sympy as sp
 from sympy import Expr
 
-from ..calculus.averages import Mean, substitute, symbols_of
+from ..calculus.averages import Mean, is_undefined, substitute, symbols_of
 from ..calculus.functions import LogCosh, Removable
 from .stationarity import linear_part
 
@@ -80,6 +80,8 @@ def stretches_for(equations: Sequence[Expr], unknowns: Sequence[Expr]) -> dict[E
     found = {}
     for y, equation in zip(unknowns, equations, strict=True):
         edges = [edge for part in _logarithmic(equation) if (edge := edge_of(part)) and edge[0] == y]
+        # Where the equation has a limit, as x·ln x has, a solution may lie on the edge itself.
+        edges = [edge for edge in edges if is_undefined(substitute(equation, {y: edge[2]}))]
         low = max((e for _, slope, e in edges if slope > 0), default=-sp.oo)
         high = min((e for _, slope, e in edges if slope < 0), default=sp.oo)
         if edges and low < high:

@@ -18,7 +18,7 @@ from ..calculus.averages import Mean, average, is_undefined, substitute, symbols
 from ..calculus.domain import divisors_of, sign_of
 from ..calculus.rational import factors_of, is_algebraic, tidy
 from ..language.spec import Condition, LimitState
-from .problem import Problem
+from .problem import Problem, logarithms
 from .stationarity import thermodynamics
 
 MOST_ENUMERATED = 4  # with more unknowns only the smallest face is set apart
@@ -55,10 +55,19 @@ class Face:
 
     @property
     def conditions(self) -> Sequence[Condition]:
-        pinned = (substitute(self.problem.reduction.residuals[y], self.known) for y in self.pins)
+        problem = self.problem
+        pinned = (substitute(problem.reduction.residuals[y], self.known) for y in self.pins)
         powers = {power.exp for residual in pinned for power in residual.atoms(sp.Pow) if power.base == 0}
         positive = [*powers, *(divisor**2 for divisor in self.divisors)]
-        return [*self.problem.open_conditions, *(Condition(f"{p} > 0", p, True) for p in positive)]
+        # The free energy is finite on a face, so a logarithm of zero there has a limit.
+        limits = {
+            f"{a} > 0"
+            for a in logarithms(problem.derivation.free_energy)
+            if self.pins and self.rewrite(a) == 0
+        }
+        limits -= {c.text for c in problem.spec.conditions}
+        kept = (c for c in problem.open_conditions if c.text not in limits)
+        return [*kept, *(Condition(f"{p} > 0", p, True) for p in positive)]
 
     @cached_property
     def divisors(self) -> list[Expr]:

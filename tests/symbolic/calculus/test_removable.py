@@ -65,7 +65,7 @@ def test_the_heisenberg_magnet():
     hot = model.solve(digits=20)
     assert hot.certified and hot["m"] == hot["free_energy"] == hot["heat_capacity"] == 0
     assert agrees(hot.hessian().eigenvalues[0], Fraction(1, 3), 20)
-    [curie] = (point for point in model.critical("T", 0.1, 1, digits=20) if point.answered)
+    [curie] = model.critical("T", 0.1, 1, digits=20)
     assert "m = 1/tanh(m/T) - T/m" in model.derive().text()
     assert kinds([curie]) == ["continuous"] and agrees(curie["T"], Fraction(1, 3), 20)
     # Langevin's function is x/3 − x³/45 + …, and 1 − 1/x where sinh overflows.
@@ -111,3 +111,11 @@ def test_a_minimum_where_x_log_x_has_its_limit():
     model = sk.Model.parse(toy("-a*x*log(x) + 2*x", order="x = { min = 0, max = 1 }"))
     assert not wrong(model.solve(), {"x": 0, "free_energy": 0}, 12)
     assert all(point["x"] > 0 for point in model.solve(a=-1, all=True))
+
+
+def test_the_coleman_weinberg_potential_has_its_symmetric_state():
+    model = sk.Model.parse(toy("a*x**2 + x**4*log(x**2)"))
+    assert not wrong(model.solve(), {"x": 0, "free_energy": 0}, 12)
+    jump, _ = found = model.critical("a", 0.1, 1)
+    assert kinds(found) == ["first_order", "spinodal"] and agrees(jump["a"], mpmath.exp(-1), 10)
+    assert sk.Model.parse(toy("x**2*(1 - log(x))", order="x = { max = 1 }")).solve()["x"] == 0

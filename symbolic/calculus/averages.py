@@ -96,13 +96,17 @@ def _outruns_logarithms(product: Expr, value: Callable[[Expr], Expr]) -> bool:
 
     zeros = {base for base, power in bases(product) if value(base) == 0 and value(power).is_positive}
 
-    def is_outrun(base: Expr, power: Expr) -> bool:
-        if not is_undefined(value(base**power)):
+    def is_outrun(part: Expr) -> bool:
+        """Finite, or a polynomial in such logarithms."""
+        if not is_undefined(value(part)):
             return True
-        inner = bases(base.args[0]) if isinstance(base, sp.log) and power.is_positive else [(sp.nan, 1)]
-        return all(b in zeros or -b in zeros or not is_undefined(1 / value(b) + value(b)) for b, _ in inner)
+        if isinstance(part, sp.log):
+            inner = (base for base, _ in bases(part.args[0]))
+            return all(b in zeros or -b in zeros or not is_undefined(1 / value(b) + value(b)) for b in inner)
+        is_polynomial = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer and part.exp > 0)
+        return is_polynomial and all(map(is_outrun, part.args))
 
-    return bool(zeros) and all(is_outrun(*factor) for factor in bases(product))
+    return bool(zeros) and all(map(is_outrun, product.args))
 
 
 @lru_cache(maxsize=100_000)

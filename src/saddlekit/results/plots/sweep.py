@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -146,21 +145,29 @@ def _paths(
                 steps.append((a, b))
     # Lone solutions at neighbouring values are joined, unless continuation found a jump between them.
     goes_on = {a if x[a] < x[b] else b for a, b in steps if x[a] != x[b]}
-    lone = [i for i in np.argsort(cell, kind="stable").tolist() if is_shown[i]]
-    crowd = np.bincount(cell) * sweep.has_all
-    for a, b in pairwise(lone):
-        is_next = cell[b] <= cell[a] + 1 and crowd[cell[[a, b]]].max() < 2 and limits[a] == limits[b]
-        is_open = is_next and a not in goes_on
-        if is_open and (a not in sheet or b not in sheet or connectivity.meet(sheet[a], sheet[b], x[[a, b]])):
+    lone = (ordered := np.argsort(cell, kind="stable"))[is_shown[ordered]]
+    crowd, left, right = np.bincount(cell)[cell] * sweep.has_all, lone[:-1], lone[1:]
+    is_next = (cell[right] <= cell[left] + 1) & (np.maximum(crowd[left], crowd[right]) < 2)
+    is_open = is_next & (limits[left] == limits[right]) & ~np.isin(left, list(goes_on))
+    for a, b in zip(left[is_open].tolist(), right[is_open].tolist(), strict=True):
+        if a not in sheet or b not in sheet or connectivity.meet(sheet[a], sheet[b], x[[a, b]]):
             steps.append((a, b))
     ranks = np.zeros(len(x), int)
     if sweep.has_all:
         ranks[:count] = [STATES.index(point.state or STATES[0]) for point in sweep]
     pairs = np.array(steps, int).reshape(-1, 2).T
-    paths = {k: list(chains(pairs[:, ranks[pairs].max(axis=0) == k])) for k in set(ranks.tolist())}
+    paths = {k: _curves(pairs[:, ranks[pairs].max(axis=0) == k]) for k in set(ranks.tolist())}
     for i in np.setdiff1d(lone, pairs):
         paths[ranks[i]].append([i])
     return {k: sorted((c[:: 1 if x[c[0]] <= x[c[-1]] else -1] for c in paths[k]), key=min) for k in paths}
+
+
+def _curves(steps: np.ndarray) -> list[list[int]]:
+    """Steps that already follow one another, as in most long sweeps, need no walk over their graph."""
+    nodes = np.append(steps[0, :1], steps[1])
+    if steps.size and (steps[0] == nodes[:-1]).all() and np.bincount(nodes).max() == 1:
+        return [nodes.tolist()]
+    return list(chains(steps))
 
 
 def _levelled(values: np.ndarray) -> np.ndarray:

@@ -65,10 +65,7 @@ def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -
 
     is_tried = (is_empty | is_lost | is_resolved) & ruler.is_narrow(boxes, WIDEST)
     if is_tried.any():
-        is_hopeless, spread = _is_hopeless(bounder, ruler, boxes[is_tried])
-        # Where all is lost no part can be decided, but a feature still shows in the range of the whole.
-        is_plain = np.all(~((residual.hi - residual.lo)[:, is_tried] > NOISE / SMALL[0] * spread), axis=0)
-        is_tried[is_tried] = is_hopeless & (is_plain | ~is_lost[is_tried])
+        is_tried[is_tried] = _is_needed(bounder, ruler, boxes[is_tried], residual[:, is_tried], is_lost[is_tried])
     margin = (hi - lo) / 2
     return Estimate(
         is_empty & is_tried, is_lost & is_tried, is_resolved & is_tried, Interval(lo - margin, hi + margin)
@@ -96,21 +93,22 @@ def _keeps_sign(r: Array, blur: Array, first: Array, last: Array) -> Array:
     return np.any(is_clear & (np.all(is_straight, axis=0) | is_fading), axis=(1, 2))
 
 
-def _is_hopeless(bounder: Bounder, ruler: Ruler, boxes: Boxes) -> tuple[Array, Array]:
-    """Whether intervals decide none of a box's small parts, and the widest range of each residual on them."""
-    parts = Boxes.joined([boxes] * len(PLACES))
-    place, half = np.repeat(PLACES, len(boxes)), SMALL[bounder.n - 1] / 2
-    parts.lo, parts.hi = (_along(ruler, parts, place + side * half)[0] for side in (-1, 1))
-    length = parts.last - parts.first
-    parts.first, parts.last = (
-        parts.first + np.rint((place + side * half) * length).astype(int) for side in (-1, 1)
-    )
-    is_open, residual = bounder.screen(parts)
-    spread = (residual.hi - residual.lo).reshape(bounder.n, len(PLACES), -1).max(axis=1)
-    is_open = np.tile(
-        (is_open & ~bounder.is_fenced_off(parts)).reshape(len(PLACES), -1).all(axis=0), len(PLACES)
-    )
-    if is_open.any():
-        found = bounder.verdict(parts[is_open], residual[:, is_open])
-        is_open[is_open] = ~(found.is_empty | (found.is_simple & ~found.is_flat))
-    return np.all(is_open.reshape(len(PLACES), -1), axis=0), spread
+def _is_needed(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval, is_lost: Array) -> Array:
+    """Whether intervals decide none of a box's small parts, or it lies at an end and is like its parts."""
+    small = SMALL[-1 if bounder.system.search_cost else bounder.n - 1]
+    parts, place = Boxes.joined([boxes] * len(PLACES)), np.repeat(PLACES, len(boxes))
+    ends, length = (place - small / 2, place + small / 2), parts.last - parts.first
+    parts.lo, parts.hi = (_along(ruler, parts, end)[0] for end in ends)
+    parts.first, parts.last = (parts.first + np.rint(end * length).astype(int) for end in ends)
+    is_open, own = bounder.screen(parts)
+    is_open = np.all((is_open & ~bounder.is_fenced_off(parts)).reshape(len(PLACES), -1), axis=0)
+    # A narrow feature that the parts miss shows in the range of the whole.
+    spread = (own.hi - own.lo).reshape(bounder.n, len(PLACES), -1).max(axis=1)
+    excess = small * np.nan_to_num((residual.hi - residual.lo) / spread, posinf=np.inf).max(axis=0)
+    is_plain = ruler.is_outlying(boxes) & (excess < 4)
+    is_open &= ~is_plain & ~(is_lost & (excess > NOISE))
+    if (tried := np.tile(is_open, len(PLACES))).any():
+        found = bounder.verdict(parts[tried], own[:, tried])
+        is_decided = found.is_empty | (found.is_simple & ~found.is_flat)
+        is_open[is_open] = ~np.any(is_decided.reshape(len(PLACES), -1), axis=0)
+    return is_plain | is_open

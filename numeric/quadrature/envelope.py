@@ -11,16 +11,26 @@ from types import FunctionType
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.base import FLOAT, Arithmetic, Array
 from ..arithmetic.functions import Doubt, Feature, Form, Number
-from ..arithmetic.interval import ULP, Interval, RoughInterval, interval_functions
+from ..arithmetic.interval import Interval, RoughInterval, interval_functions
 from .measures import Measure
 from .mesh import Landmark, reach
 
 # The mesh suits the box's centre, and misplaces an envelope's corners by a few percent of their gap.
 CORNERS = 0.1
-ROUNDING = 32 * ULP
+ROUNDING = 64  # of the rule, in units of its last bit
 BEYOND = 100  # the mass past the mesh, at most, in units of that on its last stretch
+WIDE = 1e-3  # the relative width of an input from which a coarse rule serves
+
+
+class _Coarse(Arithmetic):
+    """Float64 with the rule and the mesh of fewer bits."""
+
+    bits = 22
+
+
+COARSE = _Coarse()
 
 
 def envelope(
@@ -33,7 +43,9 @@ def envelope(
 ) -> list[Interval]:
     """`compiled` is the integrand as generated, and `rule` is the measure's quadrature."""
     integrand = FunctionType(compiled.__code__, interval_functions(FLOAT, True))
-    rim = reach(measure, FLOAT.bits)
+    is_wide = any(np.all(value.hi - value.lo > WIDE * abs(value).hi) for value in inputs)
+    arithmetic = COARSE if is_wide else FLOAT
+    rim, rounding = reach(measure, arithmetic.bits), ROUNDING * 2.0**-arithmetic.bits
 
     def bounds(z: Array, *ends: Array) -> list[Array]:
         found = []
@@ -47,7 +59,7 @@ def envelope(
 
     marks = [placed for mark in landmarks for placed in _placed(mark)]
     ends = [np.asarray(end, float) for value in inputs for end in (value.lo, value.hi)]
-    sums = rule(FLOAT, False, bounds, ends, marks, Doubt.CHARTED)
+    sums = rule(arithmetic, False, bounds, ends, marks, Doubt.CHARTED)
     each = 4 if doubt else 3
     missed: Sequence[Number] = [0] * (len(sums) // each)
     if doubt == Doubt.UNCHARTED:  # what the fixed mesh misses, an adaptive one shows
@@ -59,7 +71,7 @@ def envelope(
         lo, hi, size, outermost = (*sums[each * i : each * (i + 1)], 0)[:4]
         # An envelope of one sign is off by a share of itself at most, even beside an infinite one.
         slack, is_cut = (
-            CORNERS * (hi - lo) + ROUNDING * size + BEYOND * outermost,
+            CORNERS * (hi - lo) + rounding * size + BEYOND * outermost,
             outermost > size / BEYOND**2,
         )
         has_sign = (lo * hi >= 0) & (np.maximum(-lo, hi) >= size / 2)

@@ -6,29 +6,35 @@ from enum import Enum
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Array, square
+from ..arithmetic.base import FLOAT, Array
 from ..roots.chart import Chart
-from ..roots.evaluation import bounds
+from ..roots.evaluation import bounds, linearise
 from ..system import Landscape, System
 
 # Distances, in e-folds from the middle of a range, at which to watch the potential. Averages get dear sooner.
 DEPTHS = {False: (40.0, 80.0, 120.0), True: (5.0, 10.0, 15.0)}
 NEAR_BOUND = (10.0, 20.0, 30.0)  # as near as float64 comes to a bound other than zero
 RAYS = 6  # for each end of each range
+SAMPLES = 24
 
 
 class Reading(Enum):
     """The value says which solutions are stable."""
 
     MINIMUM = (
-        "the equilibrium is the best value on the closed domain, and the other local extrema are metastable"
+        "the equilibrium is the {best} free energy on the closed domain; any other local {end} is metastable"
     )
-    LOCAL = "the free energy is unbounded, so the stable states are its local extrema"
+    LOCAL = "the free energy is unbounded, and each local {end} is stable"
     DECLARED = "a stable state is extremal in each order parameter as declared"
-    FLOW = "a stable state attracts the flow of the self-consistent equations"
+    FLOW = "a stable state attracts the flow dx/dt = F(x) - x of the self-consistent equations x = F(x)"
     EITHER = (
-        "the stable states are the local extrema or, with none, those that attract the flow of the equations"
+        "each local {end} is stable; if there is none, a state that attracts the flow of the equations is"
     )
+
+    def text(self, sign: int) -> str:
+        return self.value.format(
+            best="lowest" if sign > 0 else "highest", end="minimum" if sign > 0 else "maximum"
+        )
 
 
 def reading_at(landscape: Landscape, parameters: Array) -> list[Reading]:
@@ -49,6 +55,35 @@ def reading_at(landscape: Landscape, parameters: Array) -> list[Reading]:
         Reading.FLOW if s else unbounded if e else Reading.MINIMUM
         for s, e in zip(is_saddle, escapes, strict=True)
     ]
+
+
+def senses(landscape: Landscape, reading: Reading, parameters: Array) -> list[int]:
+    """For each order parameter, 1 where a stable state has its least height, −1 its greatest, or else 0.
+
+    A flow has a sense in a variable if it always runs down, or always up, the potential's slope in it.
+    """
+    n = len(landscape.order)
+    if reading in (Reading.MINIMUM, Reading.LOCAL, Reading.DECLARED):
+        return list(landscape.structure.senses or [1] * n)
+    flow, slopes = landscape.judge(0, True).system, landscape.slopes.system
+    if (
+        reading is Reading.EITHER
+        or flow.cost > 1
+        or not (flow.unknowns == slopes.unknowns == landscape.order)
+    ):
+        return [0] * n
+    with FLOAT.active():
+        x = _samples(flow, parameters)
+        agrees = FLOAT.run(flow.residual, x) * FLOAT.run(slopes.residual, x)
+    return (1 * np.any(agrees > 0, axis=1) - np.any(agrees < 0, axis=1)).tolist()
+
+
+def _samples(system: System, parameters: Array) -> Array:
+    """Points all over the domain, for the parameters in each column."""
+    n, count = len(system.unknowns), parameters.shape[1]
+    x = np.vstack([np.zeros((n, SAMPLES * count)), np.repeat(parameters, SAMPLES, axis=1)])
+    x[:n] = Chart(FLOAT, *bounds(system, FLOAT, x)).point(np.tile(4 * _generic(n, SAMPLES), count))
+    return x
 
 
 def _generic(size: int, count: int) -> Array:
@@ -90,11 +125,9 @@ def _is_concave(landscape: Landscape, parameters: Array) -> Array:
         list(landscape.structure.conjugates),
         parameters.shape[1],
     )
-    n, samples = len(system.unknowns), 4 * RAYS
-    if n != len(landscape.order) or list(system.unknowns) != landscape.order:
+    if list(system.unknowns) != landscape.order:
         return np.zeros(count, bool)
-    x = np.vstack([np.zeros((n, samples * count)), np.repeat(parameters, samples, axis=1)])
-    x[:n] = Chart(FLOAT, *bounds(system, FLOAT, x)).point(np.tile(4 * _generic(n, samples), count))
-    curvature = square(FLOAT.run(system.report, x)[: n * n])[:, paired, paired].reshape(count, samples, -1)
+    hessian = linearise(system, FLOAT, _samples(system, parameters)).jacobian
+    curvature = hessian[:, paired, paired].reshape(count, SAMPLES, -1)
     is_concave = ~np.any(curvature > 0, axis=1) & np.any(curvature < 0, axis=1)
     return is_concave.sum(axis=1) >= 2

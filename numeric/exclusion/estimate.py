@@ -65,7 +65,9 @@ def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -
 
     is_tried = (is_empty | is_lost | is_resolved) & ruler.is_narrow(boxes, WIDEST)
     if is_tried.any():
-        is_tried[is_tried] = _is_needed(bounder, ruler, boxes[is_tried], residual[:, is_tried], is_lost[is_tried])
+        is_tried[is_tried] = _is_needed(
+            bounder, ruler, boxes[is_tried], residual[:, is_tried], is_lost[is_tried]
+        )
     margin = (hi - lo) / 2
     return Estimate(
         is_empty & is_tried, is_lost & is_tried, is_resolved & is_tried, Interval(lo - margin, hi + margin)

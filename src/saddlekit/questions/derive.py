@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from saddlekit.compiled import Compiled
+from saddlekit.errors import SaddlekitError
+from saddlekit.numeric.arithmetic.base import FLOAT
+from saddlekit.numeric.arithmetic.place import Place
+from saddlekit.numeric.equilibrium.reading import reading_at, senses
 from saddlekit.proofs.generated import generated_identities
-from saddlekit.results.equations import Equations
+from saddlekit.results.equations import Equations, Stability
 from saddlekit.symbolic.calculus.averages import symbols_of
 from saddlekit.symbolic.compiler.emit import emit
 from saddlekit.symbolic.language.expressions import Source
-from saddlekit.symbolic.language.setting import Values, substitutions
+from saddlekit.symbolic.language.setting import Values, setting, substitutions
 from saddlekit.symbolic.printing.textbook import Textbook
 
 
@@ -20,7 +26,25 @@ def derive(model: Compiled, values: Values) -> Equations:
     identities = {
         k: r for k, r in claims.items() if gone.isdisjoint(symbols_of(r.left) | symbols_of(r.right))
     }
-    return Equations(Textbook(model.derivation, known), identities)
+    return Equations(Textbook(model.derivation, known), identities, partial(_stability, model, values))
+
+
+def _stability(model: Compiled, values: Values) -> Stability | None:
+    """What is not declared is inferred at the given values and the defaults. None if those do not suffice."""
+    try:
+        chosen = setting(model.spec, values)
+        landscape = model.landscape(chosen.fixed, (), ())
+        if not landscape.states:
+            return None
+        parameters = Place(chosen.numbers).column(landscape.inputs, FLOAT)[0][:, None]
+        [reading] = reading_at(landscape, parameters)
+        found, sign = senses(landscape, reading, parameters), landscape.problem.sign
+    except SaddlekitError:
+        return None
+    extremum = {
+        name: "min" if s * sign > 0 else "max" for name, s in zip(landscape.order, found, strict=True) if s
+    }
+    return Stability(extremum, reading.text(sign))
 
 
 def code(model: Compiled, values: Values, library: str) -> str:

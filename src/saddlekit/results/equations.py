@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -33,15 +33,35 @@ class Line(NamedTuple):
     operator: str = "="
 
 
+class Stability(NamedTuple):
+    extremum: dict[str, str]  # "min" or "max", for each order parameter that has a sense of its own
+    rule: str
+
+
 class Equations(Result):
     """`equations["q"]` is the right side for q, and `equations["energy"]` the energy, as SymPy expressions.
 
     These are written out in plain `sympy.Symbol`s, while the display may keep a definition's name.
     """
 
-    def __init__(self, textbook: Textbook, identities: Mapping[str, Relation] | None = None) -> None:
+    def __init__(
+        self,
+        textbook: Textbook,
+        identities: Mapping[str, Relation],
+        stability: Callable[[], Stability | None],
+    ) -> None:
         self._book, self._spec = textbook, textbook.spec
-        self.identities = dict(identities or {})
+        self.identities = dict(identities)
+        self._stability = stability
+
+    @cached_property
+    def stability(self) -> Stability | None:
+        """Which solutions are stable. None if that depends on a parameter with no value."""
+        return self._stability()
+
+    def _senses(self) -> Iterator[tuple[str, str, str]]:
+        for name, sense in self.stability.extremum.items() if self.stability else ():
+            yield name, sense, "declared" if self._spec.order[name].extremum else "inferred"
 
     @cached_property
     def stationarity(self) -> list[Expr]:
@@ -100,6 +120,9 @@ class Equations(Result):
             if section == "thermodynamics" and self._has_slopes:
                 rows.append(_SLOPES.format(self._spec.thermal))
             blocks.append(f"at {', '.join(rows)}" if section == "at" else "\n  ".join([section, *rows]))
+        if self.stability:
+            rows = [f"{name}: extremum = {sense} ({source})" for name, sense, source in self._senses()]
+            blocks.append("\n  ".join(["stability", *rows, self.stability.rule]))
         return "\n\n".join(blocks)
 
     def latex_lines(self) -> dict[str, list[str]]:
@@ -128,6 +151,10 @@ class Equations(Result):
                     if len(rows[-1]) + len(term) > LATEX_ROW:
                         rows.append(r"&\quad")
                     rows[-1] += f" {term}"
+        if senses := [
+            rf"\{sense}_{{{to_latex(sp.Symbol(x), self._spec)}}}" for x, sense, _ in self._senses()
+        ]:
+            rows.append(r"&\text{extremum: } " + r"\, ".join(senses))
         return "\\begin{split}\n" + " \\\\\n".join(rows) + "\n\\end{split}"
 
     def code(self, library: str = "numpy") -> str:
@@ -146,7 +173,7 @@ class Equations(Result):
                 for (_, left, right, sign), typeset in zip(lines, latex[section], strict=True)
             ]
             for section, lines in self._sections().items()
-        }
+        } | ({"stability": self.stability._asdict()} if self.stability else {})
 
     def render(self, form: str) -> str:
         """As the content of a file: text, latex, json, csv, numpy or mpmath."""

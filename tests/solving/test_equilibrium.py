@@ -1,0 +1,161 @@
+"""Which solution is shown, its label, and how sure the search is. The values are closed forms."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+import saddlekit as sk
+
+
+def model(f, order="x = {}", rest=""):
+    return sk.Model.parse(f'free_energy = "{f}"\norder = {{ {order} }}\n{rest}')
+
+
+def test_all_solutions_of_five_double_wells_are_proved():
+    names = [f"x{i}" for i in range(5)]
+    f = " + ".join(f"{x}**4/4 - {x}**2/2" for x in names) + " + x0*x1/50 + x2*x3/40 + x4/30"
+    found = model(f, ", ".join(f"{x} = 1" for x in names)).solve(all=True)
+    assert {tuple(round(p[x]) for x in names) for p in found} == set(itertools.product((-1, 0, 1), repeat=5))
+    assert len(found) == 243 and found.to_dict()["search"] == "proved"
+    assert sum(p.state != "unstable" for p in found) == 32
+
+
+@pytest.mark.parametrize(
+    ("f", "order", "rest", "expected"),
+    [
+        ("abs(x - 1) + abs(y + 2) + (x**2 + y**2)/8", "x = 0, y = 0", "", (1, -2)),
+        ("abs(x - y) + (x - 1)**2/2 + y**2/2", "x = 0, y = 0", "", (0.5, 0.5)),
+        ("abs(x) + abs(y) + abs(x - y) + (x - 0.3)**2/2 + y**2/2", "x = 1, y = 1", "", (0, 0)),
+        ("max(x, y, -x - y) + (x**2 + y**2)/9", "x = 1, y = 1", "", (0, 0)),
+        ("abs(x) + (y - 1)**2 + x", "x = { min = 0 }, y = 0", "", (0, 1)),
+        ("-abs(x) + (x - 0.1)**2/2 + y**2", "x = 0, y = 1", "", (1.1, 0)),
+        ("x*y - x/10", "x = { min = -1, max = 1 }, y = { min = -1, max = 1 }", "", (1, -1)),
+        ("x + y", "x = 0, y = 0", 'conditions = ["x**2 + y**2 <= 2"]', (-1, -1)),
+        ("sqrt(x) + (x - 1)**2/2 + y**2", "x = { min = 0 }, y = 1", "", (0, 0)),
+        ("-(x - 2)**2 - y**2", "x = { min = 0, max = 1 }, y = 1", 'equilibrium = "highest"', (1, 0)),
+    ],
+)
+def test_a_minimum_on_an_edge_competes(f, order, rest, expected):
+    point = model(f, order, rest).solve()
+    assert (point["x"], point["y"]) == pytest.approx(expected, abs=1e-11)
+    assert point.state == "equilibrium" and point.search != "sampled"
+
+
+def test_a_sweep_passes_from_a_kink_to_the_interior_and_to_a_bound():
+    soft = model("(x - h)**2/2 + abs(x)", "x = { max = 2 }", "parameters.h = 1")
+    h = np.linspace(-3.05, 4.05, 72)
+    found = soft.sweep("h", h, extra={"response": "diff(x, h)"})
+    assert found["x"] == pytest.approx(np.minimum(np.sign(h) * np.maximum(abs(h) - 1, 0), 2), abs=1e-11)
+    assert found["response"] == pytest.approx(1.0 * ((abs(h) > 1) & (h < 3)), abs=1e-11)
+    assert {point.search for point in found} == {"proved"}
+
+
+def test_a_minimum_on_a_bound_is_certified():
+    point = model("-x**2/2 - x/10 + (y - x)**2", "x = { min = -1, max = 1 }, y = 0").solve(digits=30)
+    assert point.certified and (point["x"], point["y"]) == (1, 1)
+
+
+@pytest.mark.parametrize("f", ["x**2 + 2*step(x - 1) - 3*x", "exp(-x**2/8) - exp(-(x - 1)**2*4)/2"])
+def test_a_minimum_that_is_not_attained_gives_no_answer(f):
+    assert model(f).solve().status == "not_reached"
+
+
+@pytest.mark.parametrize(
+    ("f", "order", "expected"),
+    [
+        ("x**4*(x - 2)**2 - x**6/100", "x = 1", "metastable"),
+        ("x**3 + x**4", "x = 1", "unstable"),
+        ("-x**4 + x**6", "x = 1", "unstable"),
+        ("(y - x**2)**2 + x**4 - x**6 + x**8/5", "x = 1, y = 1", "metastable"),
+        ("(y - x**2)**2 - x**4/2 + x**6", "x = 1, y = 1", "unstable"),
+        ("x**4 + y**4 - 1.5*x**2*y**2", "x = 1, y = 1", "equilibrium"),
+        ("x**4 + y**4 - 2.5*x**2*y**2 + (x**2 + y**2)**3", "x = 1, y = 1", "unstable"),
+    ],
+)
+def test_a_degenerate_hessian_is_resolved(f, order, expected):
+    found = model(f, order).solve(all=True)
+    assert [p.state for p in found if all(p[name[0]] == 0 for name in order.split(", "))] == [expected]
+
+
+def test_close_solutions_are_told_apart_in_arb():
+    found = model("(x - 1)**4/4 - t*(x - 1)**2/2", rest="parameters.t = 1").solve(
+        t="1e-40", all=True, extra={"d": "x - 1"}
+    )
+    assert sorted((round(p["d"] * 1e20), p.state) for p in found) == [
+        (-1, "equilibrium"),
+        (0, "unstable"),
+        (1, "equilibrium"),
+    ]
+    assert {p.search for p in found} == {"proved"}
+
+
+def test_a_well_far_out_on_a_flat_line_is_found():
+    point = model("-exp(-(x - 10000)**2)").solve()
+    assert (point["x"], point["free_energy"]) == (10000, -1)
+
+
+def test_a_narrow_well_beside_an_average_is_found():
+    point = model(
+        "x**2 - gauss(log(cosh(x + z)), z) - 3*exp(-((x - 0.7)/1e-4)**2)", "x = { min = -2, max = 2 }"
+    ).solve()
+    assert point["x"] == pytest.approx(0.7, abs=1e-7) and point.search == "exhaustive"
+
+
+def test_a_maximum_needs_its_extremum():
+    assert "extremum" in model("x - x**2/2").solve().reason
+    assert model("x - x**2/2", 'x = { extremum = "max" }').solve()["x"] == 1
+
+
+def test_the_declared_sense_chooses_among_saddles():
+    f = "x**4/4 - x**2/2 - x/10 - y**4/4 + y**2/2"
+    found = model(f, 'x = { extremum = "min" }, y = { extremum = "max" }').solve(all=True)
+    stable = {(round(p["x"]), round(p["y"])): p.state for p in found if p.state != "unstable"}
+    assert stable == {
+        (1, 1): "equilibrium",
+        (1, -1): "equilibrium",
+        (-1, 1): "metastable",
+        (-1, -1): "metastable",
+    }
+
+
+def test_conjugates_on_a_box_stay_a_saddle():
+    order = "x = { min = 0, max = 1 }, y = { min = 0, max = 1 }"
+    found = model("x*y - x + (1 - (1 - x)**6)/6 - 0.45*y**3/3", order).solve(all=True)
+    assert [(p["x"] > 0, p.state) for p in found] == [
+        (False, "equilibrium"),
+        (True, "metastable"),
+        (True, "unstable"),
+    ]
+
+
+@pytest.mark.parametrize(("alpha", "state"), [(0.45, "equilibrium"), (0.55, "unstable"), (1.05, "unstable")])
+def test_the_uninformed_point_of_phase_retrieval(alpha, state):
+    found = sk.glm("gaussian", "abs", noise=0).solve(alpha=alpha, all=True)
+    assert [p.state for p in found if p["E"] == 1] == [state]
+
+
+def test_derive_shows_the_sense():
+    assert "q: extremum = max (inferred)" in sk.load("sk").derive().text()
+    declared = model("x**2 - y**2", 'x = 1, y = { extremum = "max" }').derive()
+    assert declared.to_dict()["stability"]["extremum"] == {"x": "min", "y": "max"}
+
+
+def test_no_solution_is_said_only_when_shown():
+    point = model("x + exp(x)", rest='conditions = ["x > 0"]').solve()
+    assert (point.status, point.search) == ("no_solution", "proved")
+    assert model("x**4 + x**2 - x*exp(3000)").solve().status != "no_solution"
+
+
+def test_too_many_unknowns_give_the_best_found():
+    names = [f"x{i}" for i in range(18)]
+    f = " + ".join(f"cosh({x}) - {x} + {x}*{y}/10" for x, y in itertools.pairwise([*names, "x0"]))
+    point = model(f, ", ".join(f"{x} = 1" for x in names)).solve()
+    assert math.sinh(point["x7"]) + point["x7"] / 5 == pytest.approx(1)
+    assert point.search == "sampled" and "best found" in str(point) and "equilibrium" not in str(point)
+
+
+@pytest.mark.parametrize("name", ["curie_weiss", "hopfield_zero", "l1_recovery", "linear_regression"])
+def test_built_in_closed_forms_are_proved(name):
+    assert sk.load(name).solve().search == "proved"

@@ -156,6 +156,7 @@ class Structure(NamedTuple):
     has_variance: bool  # an order parameter is in the variance of an average, as an overlap of replicas is
     conjugates: Sequence[int]  # variables whose own equation gives another one, and not themselves
     is_polynomial: bool
+    has_jumps: bool  # the potential is not continuous, so its least value need not be attained
     is_filtered: bool  # the model's own strict conditions may cut off lower points
 
 

@@ -21,7 +21,7 @@ from .deep_search import Start
 from .in_floats import Selection, select
 from .in_multiprecision import settle
 from .ranking import STATES
-from .reading import reading_at
+from .reading import Reading, reading_at
 from .solution import Request, Solution, rounded_solution
 
 if TYPE_CHECKING:
@@ -31,12 +31,12 @@ READINGS = 9  # points of a grid at which the reading is inferred
 
 
 class Mixed(Exception):
-    """The points of a grid do not all have the same reading."""
+    """The points of a grid must be solved one by one, as when their readings differ."""
 
 
 @dataclass
 class Answers:
-    """Each point is among the quick ones or the careful ones."""
+    """Each point is among the quick ones or the careful ones. A list of all solutions may be among both."""
 
     census: Census
     quick: Selection
@@ -57,6 +57,19 @@ class Answers:
             gaps = self.census.at(int(quick.point[column])).gaps
             solution.undecided = undecided(gaps, landscape.systems, landscape.order)
         return solution
+
+    def listed(self) -> list[Solution]:
+        """At a single point, the best first."""
+        found, potential = self.careful.get(0, []), self.census.landscape.potential
+        if any(solution.status != "ok" for solution in found):
+            return found
+        quick = [self.solution(column) for column in range(len(self.quick.point))]
+        if not (found and quick and potential):
+            return found + quick
+        name, sign = potential
+        return sorted(
+            found + quick, key=lambda s: -np.inf if s.state == STATES[0] else sign * float(s.values[name])
+        )
 
 
 def solve_at(landscape: Landscape, place: Place, request: Request) -> Answers:
@@ -89,7 +102,7 @@ def solve_along(
         part[1:] = constants[:, None]
     spread = np.unique(np.linspace(0, len(values) - 1, READINGS).astype(int))
     reading, *others = set(reading_at(landscape, parameters.values[:, spread]))
-    if others:
+    if others or (reading is Reading.MINIMUM and landscape.structure.has_jumps):
         raise Mixed
     ends = (exact(int(i)) for i in (abs(values).argmin(), abs(values).argmax()))
     reach = max(place.moved({name: end}).reach(FLOAT) for end in ends)

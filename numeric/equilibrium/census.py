@@ -15,9 +15,9 @@ from ..roots.evaluation import bounds
 from ..roots.newton import NewtonStep, newton
 from ..roots.search import Found
 from ..system import Landscape, Mode, System
-from .coverage import EDGES, Coverage, Gap, Search, Why
+from .coverage import EDGES, JUMPS, Coverage, Gap, Search, Why
 from .deep_search import starting_inputs
-from .reading import Reading
+from .reading import Reading, far_heights
 
 MOST_DESCENTS = 64  # from the lowest boxes that are left, and as many of their ends go on to Newton's method
 MOST_STARTS = 96  # for Newton's method, in the boxes that are left
@@ -33,19 +33,22 @@ class Census:
         self.landscape, self.reading, self.parameters, self.reach = landscape, reading, parameters, reach
         self.search = np.full(parameters.points, Search.PROVED)  # apart from the gaps
         self.gaps: list[Gap] = []
-        is_refutable = (
-            reading is Reading.MINIMUM and parameters.points == 1 and not landscape.structure.is_filtered
-        )
-        is_refutable &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
-        self.ceiling = np.array(np.inf)
-        self.prunes = is_refutable and not all
+        is_lowest = reading is Reading.MINIMUM and not landscape.structure.is_filtered
+        is_lowest &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
+        self.ceiling = np.full(parameters.points, np.inf)  # the least height seen at an admissible point
+        self.prunes = is_lowest and parameters.points == 1 and not all
+        if is_lowest and landscape.structure.has_jumps:
+            self.gaps.append(Gap(JUMPS, Why.LEFT, None))
+            self.search[:] = Search.SAMPLED
 
         starts = starting_inputs(landscape, FLOAT, parameters.values)
         self.found = [self.within(face, start) for face, start in enumerate(starts)]
         walled = landscape.walled if reading is Reading.MINIMUM else None
         edges = self.covered(EDGES, walled) if walled else None
         on_edges = [(edges.x, edges.point, edges.mode)] if edges else []
-        if is_refutable and self.search[0] == Search.SAMPLED and self.found:
+        if is_lowest:
+            self.ceiling = np.fmin(self.ceiling, far_heights(landscape, parameters.values))
+        if is_lowest and parameters.points == 1 and self.search[0] == Search.SAMPLED and self.found:
             with FLOAT.active():
                 x, mode = self.descended()
             on_edges += [(x, np.zeros(x.shape[1], int), mode)] if walled and not walled.multipliers else []
@@ -139,4 +142,4 @@ class Census:
         for face, why, boxes in self.gaps:
             own = boxes and boxes[(boxes.first <= point) & (boxes.last >= point)]
             gaps += [Gap(face, why, own)] if own is None or len(own) else []
-        return Coverage(self.reading, Search(self.search[point]), gaps, float(self.ceiling))
+        return Coverage(self.reading, Search(self.search[point]), gaps, float(self.ceiling[point]))

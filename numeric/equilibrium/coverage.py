@@ -12,7 +12,7 @@ from ..exclusion.boxes import OUTLYING, Boxes
 from ..system import System
 from .reading import Reading
 
-EDGES = -1  # in place of a face: the search on bounds and kinks
+EDGES, JUMPS = -1, -2  # in place of a face: the bounds and kinks, and the jumps of the potential
 
 
 class Search(IntEnum):
@@ -48,18 +48,16 @@ class Coverage(NamedTuple):
 
 def is_cluster(boxes: Boxes, solutions: int) -> bool:
     """Whether the boxes fill only a small neighbourhood of so many points, as at a multiple solution."""
-    lo, hi = np.asarray(boxes.lo, float), np.asarray(boxes.hi, float)
-    first, last = np.arcsinh(lo) / OUTLYING, np.arcsinh(hi) / OUTLYING
-    cells = np.unique(np.round((first + last) / 2), axis=1).shape[1]
-    return bool(np.all(last - first < 1) and cells <= solutions * 3 ** len(lo))
+    widths = np.arcsinh(np.asarray(boxes.hi, float)) - np.arcsinh(np.asarray(boxes.lo, float))
+    return bool(np.all(widths < 2 * OUTLYING)) and len(boxes.clusters()) <= solutions * 3 ** len(widths)
 
 
 def undecided(gaps: Sequence[Gap], systems: Sequence[System], names: Sequence[str]) -> str:
     """In words. `names` are the model's own variables, which alone mean something to a reader."""
     parts = []
     for face, _, boxes in (gap for gap in gaps if gap.why is not Why.OUTLYING):
-        if face == EDGES:
-            parts.append("the bounds and kinks")
+        if face < 0:
+            parts.append("the bounds and kinks" if face == EDGES else "the jumps of the free energy")
         elif boxes is None:
             parts.append("the whole domain")
         else:

@@ -15,7 +15,7 @@ from ..exclusion.boxes import Boxes
 from ..exclusion.cover import recover
 from ..roots.search import search
 from ..system import Landscape
-from .coverage import EDGES, Coverage, Gap, Search, Why
+from .coverage import Coverage, Gap, Search, Why
 
 Start = tuple[int, Array]  # a face, and values of its unknowns
 MOST_SAMPLED_UNKNOWNS = 12
@@ -38,8 +38,8 @@ def excluded(landscape: Landscape, place: Place, coverage: Coverage) -> tuple[li
     starts: list[Start] = []
     gaps, bits = [], 0
     for gap in coverage.gaps:
-        system = landscape.systems[gap.face]
-        if gap.why is Why.LEFT or gap.face == EDGES or gap.boxes is None or system.search_cost:
+        system = landscape.systems[max(gap.face, 0)]
+        if gap.why is Why.LEFT or gap.face < 0 or gap.boxes is None or system.search_cost:
             gaps.append(gap)
             continue
         arithmetic = multiprecision("arb", bits := (160 + 6 * place.height) // 32 * 32)

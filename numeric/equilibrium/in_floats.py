@@ -15,7 +15,7 @@ from ..system import Landscape, System
 from .census import Census
 from .coverage import Search, Why
 from .ranking import best_first, ceiling, states
-from .reading import Reading
+from .reading import INFERRED, Reading
 from .solution import LEAST_DIGITS, Request
 from .stability import STABLE, UNKNOWN, UNSTABLE, Solutions, verdicts
 from .symmetry import are_images
@@ -84,13 +84,18 @@ def select(census: Census, request: Request, suspect: bool) -> Selection:
         # With averages a search in multiprecision is dear, so it waits for a sign that a solution is hidden.
         searches = delicate & (anywhere(found.is_merging) | unseen) if has_averages else delicate
         doubtful = delicate | anywhere(matters & ~found.is_inside) | bool(request.digits)
+        is_partial = request.all and count == 1 and not doubtful[0] and census.reading not in INFERRED
         chosen = np.flatnonzero(matters & ~doubtful[point])
         if len(chosen) > np.count_nonzero(~doubtful):
             chosen = _break_ties(landscape, found, chosen, contends, doubtful, request.all)
         size = abs(found.values[:, chosen])
         accurate = (found.errors[:, chosen] <= TOLERANCE * size) & (size < np.inf)
-        doubtful[point[chosen[~accurate.all(axis=0)]]] = True
-        chosen = chosen[~doubtful[point[chosen]]]
+        is_good = accurate.all(axis=0)
+        doubtful[point[chosen[~is_good]]] = True
+        # In a list of all solutions whose labels do not depend on each other, the plain ones need no more.
+        is_kept = ~doubtful[point[chosen]] | (is_partial & is_good & ~contends[chosen])
+        chosen = chosen[is_kept]
+        matters[chosen] = False
 
     starts: dict[int, list[tuple[int, Array]]] = {p: [] for p in np.flatnonzero(doubtful).tolist()}
     for i in np.flatnonzero(matters & doubtful[point]):
@@ -135,7 +140,7 @@ def _contenders(census: Census, found: _Checked) -> tuple[Array, Array]:
     is_unstable = found.is_sound & (found.verdict == UNSTABLE)
     is_lowest = census.reading is Reading.MINIMUM and not landscape.structure.is_filtered
     return is_low & ~is_unstable, is_low & (
-        (is_unstable & is_lowest) | (competes & (f - error > census.ceiling))
+        (is_unstable & is_lowest) | (competes & (f - error > census.ceiling[found.point]))
     )
 
 

@@ -88,12 +88,16 @@ def _chosen(
     if any(root.status == "unresolved" for _, root in located):
         return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
     found: list[_Found] = []
-    broken = []
+    broken, rows = [], [landscape.names.index(name) for name in landscape.order]
+    places = np.empty((0, len(rows)))
     for item in located:
         if condition := item.root.broken_margin():
             broken += [] if item.root.system.is_edge else [condition]
-        elif not any(_is_repeat(landscape, item, other) for other in found):
-            found.append(item)
+        else:
+            place_of = item.root.arithmetic.floats(item.root.middle[rows])
+            near = np.flatnonzero(~np.any(abs(places - place_of) > 1e-6 * (1 + abs(place_of)), axis=1))
+            if not any(_is_repeat(landscape, item, found[i]) for i in near):
+                found, places = [*found, item], np.vstack([places, place_of])
     verdict = _verdicts(landscape, place, found, coverage.reading)
     kept = [not item.root.system.is_edge or v != UNSTABLE for item, v in zip(found, verdict, strict=True)]
     found, verdict = list(compress(found, kept)), verdict[kept]

@@ -37,6 +37,9 @@ class Reading(Enum):
         )
 
 
+INFERRED = (Reading.FLOW, Reading.EITHER)  # under these, a label may depend on what else there is
+
+
 def reading_at(landscape: Landscape, parameters: Array) -> list[Reading]:
     """For the parameters in each column."""
     structure, count = landscape.structure, parameters.shape[1]
@@ -89,6 +92,26 @@ def _samples(system: System, parameters: Array) -> Array:
 def _generic(size: int, count: int) -> Array:
     """Numbers in (−1, 1) with no relation between them: a Kronecker sequence."""
     return 2 * (np.outer(np.sqrt(np.arange(size) * 4 + 2.0), np.arange(1, count + 1)) % 1) - 1
+
+
+def far_heights(landscape: Landscape, parameters: Array) -> Array:
+    """For each column, the least height far out on an infinite range, where it may level off below all else."""
+    system, count = landscape.judge(0, False).system, parameters.shape[1]
+    n = len(system.unknowns)
+    with FLOAT.active():
+        x = np.vstack([np.zeros((n, 2 * n * count)), np.repeat(parameters, 2 * n, axis=1)])
+        directions, chart = (
+            np.tile(np.hstack([np.eye(n), -np.eye(n)]), count),
+            Chart(FLOAT, *bounds(system, FLOAT, x)),
+        )
+        x[:n] = chart.point(directions * DEPTHS[bool(system.cost)][0])
+        is_far = np.any(np.isinf(np.where(directions > 0, chart.high, chart.low)) & (directions != 0), axis=0)
+        is_far[is_far] = np.all(FLOAT.run(system.fences, x[:, is_far]) >= 0, axis=0)
+        heights = np.full(2 * n * count, np.inf)
+        heights[is_far] = np.add(
+            *FLOAT.enclose(system.height, x[:, is_far], abs(x[:, is_far]) * FLOAT.ball.unit)
+        )[0]
+        return np.fmin.reduce(heights.reshape(count, -1), axis=1, initial=np.inf)
 
 
 def _escapes(system: System, parameters: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.base import FLOAT, Arithmetic, Array, apply, square
 from ..roots.evaluation import Linearisation, bounds
 from ..system import Landscape, System
-from .reading import Reading
+from .reading import INFERRED, Reading
 
 STABLE, UNKNOWN, UNSTABLE = 1, 0, -1
 SAFETY = 64  # times its error, below which an eigenvalue may be zero
@@ -50,12 +50,11 @@ def verdicts(
         g for g in groups if not landscape.systems[g.face].limit and not landscape.systems[g.face].is_edge
     ]
     crowd = sum((np.bincount(g.point, minlength=points) for g in stationary), np.zeros(points, int))
-    is_inferred = reading in (Reading.FLOW, Reading.EITHER)
     found = {
         g.face: np.full(len(g.point), STABLE if landscape.systems[g.face].limit else UNSTABLE) for g in groups
     }
     is_open = np.ones(points, bool)
-    if is_inferred:  # where there is no choice to make, a solution stands unless it is a trivial one
+    if reading in INFERRED:  # where there is no choice to make, a solution stands unless it is a trivial one
         for group in (group for group in stationary if group.face == 0):
             found[0][crowd[group.point] == 1] = STABLE
             is_open[group.point[crowd[group.point] == 1]] = False

@@ -46,6 +46,17 @@ class Boxes:
     def holds(self, y: Array) -> Array:
         return np.all((self.mode != Mode.FREE) | ((y >= self.lo) & (y <= self.hi)), axis=0)
 
+    def clusters(self) -> Boxes:
+        """At one point: the hull of those in each small neighbourhood, and the larger ones as they are."""
+        first, last = (np.arcsinh(np.asarray(end, float)) / OUTLYING for end in (self.lo, self.hi))
+        alone = np.any(last - first >= 1, axis=0) * np.arange(1, len(self) + 1)
+        keys = np.vstack([np.round((first + last) / 2), self.mode, alone])
+        _, leaders, cell = np.unique(keys, axis=1, return_index=True, return_inverse=True)
+        hulls = self[leaders]
+        np.minimum.at(hulls.lo.T, cell.ravel(), self.lo.T)
+        np.maximum.at(hulls.hi.T, cell.ravel(), self.hi.T)
+        return hulls
+
     def covers(self, count: int) -> Array:
         """Which of `count` parameter points have a box."""
         opened = np.bincount(self.first, minlength=count + 1) - np.bincount(

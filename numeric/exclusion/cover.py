@@ -109,6 +109,7 @@ def recover(
 ) -> Cover:
     """In Arb, the boxes that float64 could not decide at one point."""
     with arithmetic.active():
+        boxes = boxes.clusters()
         first = 0 * boxes.first
         lo, hi = map(arithmetic.convert, (boxes.lo, boxes.hi))
         boxes = Boxes(lo, hi, boxes.mode, first, first, boxes.least)

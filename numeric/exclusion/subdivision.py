@@ -57,7 +57,7 @@ class Subdivision:
         if bounder.has_modes:
             bounder.rest(boxes)
         boxes = boxes[bounder.has_mode(boxes) & ~bounder.is_fenced_off(boxes)]
-        if self.ceiling is not None and (self.examined > self.fill or self.ceiling < np.inf):
+        if self.ceiling is not None and (self.examined > self.fill or self.ceiling[0] < np.inf):
             boxes = self.below_ceiling(boxes, self.ceiling)
         if not len(boxes):
             return []

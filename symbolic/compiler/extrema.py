@@ -15,8 +15,8 @@ from ..reduction.faces import Face, Stratified
 from ..reduction.unknowns import Reduction, conjugates, descent, downhill, has_variance, reduce
 from .codegen import Program
 from .face_systems import FaceSystems, kept
-from .graph import variable
-from .lowering import Undefined
+from .graph import variable, walk
+from .lowering import Lowering, Undefined, jumps
 from .state import State
 from .system import System
 
@@ -37,6 +37,10 @@ class Extrema(FaceSystems):
             has_variance(problem.free_energy, order),
             [order.index(x) for x in paired],
             bool(problem.free_energy.is_polynomial(*order)),
+            any(
+                jumps(n) and not n.variables.isdisjoint(self.order)
+                for n in walk([Lowering()(problem.free_energy)])
+            ),
             any(condition.strict for condition in problem.spec.conditions),
         )
 

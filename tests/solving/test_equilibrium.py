@@ -80,15 +80,9 @@ def test_a_degenerate_hessian_is_resolved(f, order, expected):
 
 
 def test_close_solutions_are_told_apart_in_arb():
-    found = model("(x - 1)**4/4 - t*(x - 1)**2/2", rest="parameters.t = 1").solve(
-        t="1e-40", all=True, extra={"d": "x - 1"}
-    )
-    assert sorted((round(p["d"] * 1e20), p.state) for p in found) == [
-        (-1, "equilibrium"),
-        (0, "unstable"),
-        (1, "equilibrium"),
-    ]
-    assert {p.search for p in found} == {"proved"}
+    found = sk.load("curie_weiss").solve(beta="1+1e-40", all=True)
+    assert [p["m"] * 1e20 for p in found] == pytest.approx([3**0.5, -(3**0.5), 0])
+    assert [(p.state, p.search) for p in found] == [*[("equilibrium", "proved")] * 2, ("unstable", "proved")]
 
 
 def test_a_well_far_out_on_a_flat_line_is_found():

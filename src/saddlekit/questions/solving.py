@@ -43,9 +43,7 @@ def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs
         answers = solve_at(landscape, Place(chosen.numbers), request)
     except Undefined as error:
         return [no_solution(str(error))]
-    if not answers.careful:
-        return [answers.solution(i) for i in range(len(answers.quick.point))]
-    solutions = answers.careful[0]
+    solutions = answers.listed()
     if solutions[0].status == "no_solution":
         solutions = diagnose(model, landscape, chosen, request, solutions[0])
     if solutions[0].status == "no_solution" and solutions[0].search == "sampled":

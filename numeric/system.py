@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from types import CodeType
 from typing import NamedTuple, Protocol
 
@@ -147,6 +147,16 @@ class System(Protocol):
 
     @property
     def is_closed_form(self) -> bool: ...
+    @property
+    def is_provable(self) -> bool:
+        """It has no step outside an average, and no nested averages."""
+
+    @property
+    def uncharted_rows(self) -> Collection[int]:
+        """Of values that rest on an average with unknown features, which may be tiny for no visible cause."""
+
+    def alone(self, row: int) -> Program:
+        """One reported value."""
 
 
 class Structure(NamedTuple):

@@ -27,6 +27,7 @@ class Arithmetic:
     bits = 53
     dtype: type = float
     is_rigorous = False
+    proves = False  # the errors of averages too
     ball: type[Ball] = Ball
 
     def active(self) -> AbstractContextManager[object]:
@@ -47,6 +48,9 @@ class Arithmetic:
     @cached_property
     def enclosing_functions(self) -> dict[str, Any]:
         return ball_functions(self.functions, self.ball)
+
+    def names(self) -> dict[str, Any]:
+        return self.functions
 
     def formula(self, text: str) -> Form:
         """A function of x, from a table of this package."""

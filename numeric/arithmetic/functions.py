@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Number: TypeAlias = "NDArray[Any] | arb | mpf"  # or a float or a ball, which have the same operators
 Form = Callable[..., Number]
+Bounding = Callable[..., object]
 
 
 class Shape(Enum):
@@ -46,7 +47,8 @@ class Doubt(IntEnum):
 
     CHARTED = 0  # it grows no faster than a power, and is analytic away from them
     UNBOUNDED = 1  # its mass may lie elsewhere
-    UNCHARTED = 2  # it may have other features
+    GROWING = 2  # it may outgrow the measure's decay
+    UNCHARTED = 3  # it may have other features
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Function:
     sympy: str = ""  # the class that stands for it; by default SymPy's of the same name
     derivatives: tuple[str, ...] = ()  # in each argument, where SymPy does not know them
     definition: str = ""  # in other functions, where SymPy does not know it
+    continued: str = ""  # off the real axis, by default its definition: see `continuations`
     feature: Feature = Feature.TURN
     doubt: Doubt = Doubt.UNCHARTED
     hidden: str = ""  # where it saturates, it hides a term as small as exp(−|this|)
@@ -128,22 +131,31 @@ _TABLE = (
     _known("exp", "f", _UP, latex=r"\exp", doubt=_WILD, hidden="x"),
     _known("log", "1 / x", _UP, domain=(0, inf), words="log ln", latex=r"\ln", feature=Feature.POLE,
            doubt=_WILD),
-    _known("sqrt", "", _UP, domain=(0, inf)),
+    _known("sqrt", "", _UP, domain=(0, inf), continued="exp(log(x)/2)"),
     _known("sin", "1", Shape.WAVE, period=2 * pi, crest=pi / 2, latex=r"\sin"),
     _known("cos", "1", Shape.WAVE, period=2 * pi, latex=r"\cos"),
-    _known("tan", "1 + f * f", Shape.SAWTOOTH, period=pi, crest=pi / 2, latex=r"\tan"),
-    _known("asin", "1 / sqrt(1 - x * x)", _UP, domain=(-1, 1), words="asin arcsin", latex=r"\arcsin"),
-    _known("acos", "1 / sqrt(1 - x * x)", _DOWN, domain=(-1, 1), words="acos arccos", latex=r"\arccos"),
+    _known("tan", "1 + f * f", Shape.SAWTOOTH, period=pi, crest=pi / 2, latex=r"\tan",
+           continued="sin(x)/cos(x)"),
+    _known("asin", "1 / sqrt(1 - x * x)", _UP, domain=(-1, 1), words="asin arcsin", latex=r"\arcsin",
+           continued="atan(x/sqrt(1 - x*x))"),
+    _known("acos", "1 / sqrt(1 - x * x)", _DOWN, domain=(-1, 1), words="acos arccos", latex=r"\arccos",
+           continued="pi/2 - asin(x)"),
     _known("atan", "1 / (1 + x * x)", _UP, words="atan arctan", latex=r"\arctan", doubt=_TAME),
-    _known("sinh", "1 + abs(f)", _UP, latex=r"\sinh", doubt=_WILD, hidden="2*x"),
-    _known("cosh", "f", _EVEN, latex=r"\cosh", doubt=_WILD, hidden="2*x"),
-    _known("tanh", "1 - f * f", _UP, latex=r"\tanh", doubt=_TAME, hidden="2*x"),
-    _known("asinh", "1 / sqrt(1 + x * x)", _UP, words="asinh arcsinh", doubt=_TAME),
-    _known("acosh", "1 / sqrt(x * x - 1)", _UP, domain=(1, inf), words="acosh arccosh"),
-    _known("atanh", "1 / (1 - x * x)", _UP, domain=(-1, 1), words="atanh arctanh"),
-    _known("erf", "2 * exp(-x * x)", _UP, "scipy.special", doubt=_TAME, **_BELL),
+    _known("sinh", "1 + abs(f)", _UP, latex=r"\sinh", doubt=_WILD, hidden="2*x",
+           continued="(exp(x) - exp(-x))/2"),
+    _known("cosh", "f", _EVEN, latex=r"\cosh", doubt=_WILD, hidden="2*x", continued="(exp(x) + exp(-x))/2"),
+    _known("tanh", "1 - f * f", _UP, latex=r"\tanh", doubt=_TAME, hidden="2*x",
+           continued="(s := side(x))*(2/(1 + exp(-2*s*x)) - 1)"),
+    _known("asinh", "1 / sqrt(1 + x * x)", _UP, words="asinh arcsinh", doubt=_TAME,
+           continued="(s := side(x))*log(s*x + sqrt(x*x + 1))"),
+    _known("acosh", "1 / sqrt(x * x - 1)", _UP, domain=(1, inf), words="acosh arccosh",
+           continued="log(x + sqrt(x*x - 1))"),
+    _known("atanh", "1 / (1 - x * x)", _UP, domain=(-1, 1), words="atanh arctanh",
+           continued="log((1 + x)/(1 - x))/2"),
+    _known("erf", "2 * exp(-x * x)", _UP, "scipy.special", doubt=_TAME, **_BELL,
+           continued="(s := side(x))*(1 - erfc(s*x))"),
     Function("erfc", "scipy.special.erfc(x)", "mpmath.erfc(x)", "erfc(x)", "2 * exp(-x * x)", _DOWN,
-             doubt=_WILD, **_BELL),
+             doubt=_WILD, **_BELL, continued="either(x, tail := exp(-x*x)*erfcx(side(x)*x), 2 - tail)"),
     Function("normal_tail", "scipy.special.ndtr(-x)", "mpmath.ncdf(-x)", "erfc(x / root_two) / 2",
              "exp(-x * x / 2)", _DOWN, words="H", latex="H", sympy="H", doubt=_WILD, **_BELL,
              definition="erfc(x/sqrt(2))/2", derivatives=("-exp(-x**2/2)/sqrt(2*pi)",)),
@@ -152,37 +164,59 @@ _TABLE = (
     # The rest are not in the language. These three keep logarithms and ratios of exponentials finite.
     Function("log_cosh", "abs(x) + np.log(0.5 + 0.5 * np.exp(-2 * abs(x)))", "mpmath.log(mpmath.cosh(x))",
              "x.cosh().log()", "1", _EVEN, words="", sympy="LogCosh", doubt=_TAME, hidden="2*x", cancels=True,
-             definition="log(cosh(x))", derivatives=("tanh(x)",)),
+             definition="log(cosh(x))", derivatives=("tanh(x)",),
+             continued="(u := side(x)*x) + log((1 + exp(-2*u))/2)"),
     Function("log_normal_tail", "scipy.special.log_ndtr(-x)",
              "mpmath.log1p(-mpmath.ncdf(x)) if x < 0 else mpmath.log(mpmath.ncdf(-x))",
              "(erfc(x / root_two) / 2).log()", "np.minimum(-2 * f, 1) * (1 + abs(x))", _DOWN,
              words="", sympy="LogH", doubt=_TAME, **_BELL,
-             definition="log(normal_tail(x))", derivatives=("-normal_hazard(x)",)),
+             definition="log(normal_tail(x))", derivatives=("-normal_hazard(x)",),
+             continued="either(x, log(erfcx(x/sqrt(2))/2) - x*x/2, log(normal_tail(x)))"),
     Function("normal_hazard", "(2 / np.pi) ** 0.5 / scipy.special.erfcx(x * 0.5**0.5)",
              "mpmath.npdf(x) / mpmath.ncdf(-x)",
              "(-x * x / 2).exp() * root_two / root_pi / erfc(x / root_two)",
              "np.minimum(f * (1 + abs(x)), 1)", _UP, words="", sympy="Hazard", doubt=_TAME, **_BELL,
              definition="exp(-x**2/2)/sqrt(2*pi)/normal_tail(x)",
-             derivatives=("normal_hazard(x)**2 - x*normal_hazard(x)",)),
+             derivatives=("normal_hazard(x)**2 - x*normal_hazard(x)",),
+             continued="either(x, sqrt(2/pi)/erfcx(x/sqrt(2)), exp(-x*x/2)/sqrt(2*pi)/normal_tail(x))"),
     # For a sum that divides: past the cap, the quotient is as good as zero.
     Function("capped_exp", "np.exp(np.minimum(x, 600))", "mpmath.exp(x)", "arb.exp(x)", "f", _UP, words="",
              sympy="CappedExp", definition="exp(x)", derivatives=("capped_exp(x)",), hidden="x"),
     Function("power", "np.power(x, y)", "mpmath.power(x, y)", "x if x.is_zero() and y > 0 else x**y", "",
-             domain=(0, inf), arity=2, words="", sympy="Pow", feature=Feature.POLE, doubt=_WILD),
+             domain=(0, inf), arity=2, words="", sympy="Pow", feature=Feature.POLE, doubt=_WILD,
+             continued="exp(y*log(x))"),
     Function("larger", "np.maximum(x, y)", "max(x, y)", "arb.max(x, y)", "", _UP, arity=2, words="",
-             sympy="Larger", derivatives=("step(x - y)", "step(y - x)")),
+             sympy="Larger", derivatives=("step(x - y)", "step(y - x)"), continued="x + step(y - x)*(y - x)"),
     _series("exponential_series", "y", "z", 22, "f"),
     _series("wave_series", "y", "z, z + 1/2", 12, "4 * f"),
     _series("geometric_series", "y, z", "w", 44, "2 * y * f"),
     # Two forms of one function: y holds where x < 1, and z holds but for a removable singularity at x = 0.
     Function("near_or_far", "np.where(x < 1, y, z)[()]", "y if x < 1 else z", "y if x < 1 else z", "",
-             arity=3, words="", sympy="Removable", derivatives=("0",)),
+             arity=3, words="", sympy="Removable", derivatives=("0",), continued="z"),
     # Zero where x has a value. It keeps the domain of a root or a logarithm that has cancelled.
     Function("defined", "0 * x", "0 * x", "arb(0) if x.is_finite() else arb.nan()", "0", _UP, words="",
-             sympy="Defined", definition="0", derivatives=("0",), doubt=_TAME),
+             sympy="Defined", definition="0", derivatives=("0",), doubt=_TAME, continued="0*x"),
     # An exact number near the larger argument, as a shift that cancels: any other would do as well.
     Function("peak", "np.maximum(x, y)", "mpmath.mpf(max(x, y))", "max(arb(x).mid(), arb(y).mid())", "", _UP,
              arity=2, words="", sympy="Peak", derivatives=("0", "0")),
 )
 # fmt: on
 FUNCTIONS = {function.name: function for function in _TABLE}
+
+
+def continuations(
+    basic: Mapping[str, Bounding], constants: Mapping[str, object], number: Bounding, unknown: Bounding
+) -> dict[str, Any]:
+    """Every function in an arithmetic of bounds, from exp, log, sin, cos, atan, erfcx and step.
+
+    A formula may also use side(x), which is ±1, and either(x, a, b). It must hold for each value of those,
+    and is tightest where the first is the sign of x, and the second is a for a positive x.
+    """
+    names: dict[str, Any] = dict(constants)
+    forms = dict.fromkeys(FUNCTIONS, unknown)
+    for name, f in FUNCTIONS.items():
+        if formula := f.continued or f.definition:
+            forms[name] = eval(f"lambda {f.arguments}: {formula}", names)
+    for name, form in (forms | dict(basic)).items():
+        names[name] = lambda *args, form=form: form(*map(number, args))
+    return names

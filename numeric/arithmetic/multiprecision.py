@@ -142,6 +142,13 @@ class Arb(Multiprecision):
         return (ball, 0) if isinstance(ball, int | float) else (_middles(ball), _radii(ball))
 
 
+class Proving(Arb):
+    proves = True
+
+
+proving = lru_cache(maxsize=16)(Proving)
+
+
 def _erfc(x: arb) -> arb:
     """Arb's own loses all its digits above about 1e5."""
     if x > 1000:

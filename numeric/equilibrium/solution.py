@@ -10,9 +10,11 @@ import mpmath
 
 from ..arithmetic.base import Array
 from ..arithmetic.multiprecision import to_mpf
+from ..quadrature.average import complaint
 from ..roots.refinement import Root
 
 LEAST_DIGITS, DEFAULT_DIGITS = 10, 12
+PROOF_SLACK = 2**16  # a proved error may take this much of the goal's 24 spare bits
 NO_VALUE = "it has no finite value here"
 
 
@@ -80,18 +82,42 @@ def finish(root: Root, request: Request, essential: Sequence[str]) -> Solution:
     for name, row in system.row.items():
         if name in system.absent and math.isinf(system.absent[name]):
             solution.values[name], solution.errors[name] = mpmath.mpf(system.absent[name]), mpmath.mp.zero
-        elif name in system.absent or not (root.error[row] < math.inf and root.size[row] < math.inf):
+        elif name in system.absent:
             solution.undefined[name] = NO_VALUE
+        elif not (root.error[row] < math.inf and root.size[row] < math.inf):
+            reason = system.cost and complaint(system.alone(row), root.arithmetic, root.x)
+            solution.undefined[name] = reason or NO_VALUE
         elif root.is_known(row, goal):
             solution.values[name], solution.errors[name] = root.value(row), to_mpf(root.radius[row])
+        elif root.size[row] <= root.error[row] + 1 < -goal:
+            bound = f"1e{math.ceil((root.error[row] + 2) * math.log10(2))}"
+            solution.undefined[name] = f"it is smaller than {bound}, and cannot be told from zero"
         else:
             solution.undefined[name] = f"its digits were not reached within {root.limit} bits"
     for name in essential:
         if name in solution.undefined and name not in system.absent:
             return not_reached(f"{name}: {solution.undefined[name]}")
-    if request.digits and root.status == "regular" and system.is_closed_form:
-        solution.certified = root.arithmetic.is_rigorous or _confirmed(root, request)
+    if request.digits and root.status == "regular" and system.is_provable:
+        if system.cost:
+            _certify(solution, root, goal)
+        else:
+            solution.certified = root.arithmetic.is_rigorous or _confirmed(root, request)
     return solution
+
+
+def _certify(solution: Solution, root: Root, goal: int) -> None:
+    """If the proved enclosures bear out every digit, they replace the estimated errors."""
+    proof, errors = root.proof(), {}
+    with mpmath.workprec(root.bits):
+        for name in solution.values.keys() - root.system.absent.keys():
+            row, value = root.system.row[name], solution.values[name]
+            middle, radius = to_mpf(proof.middle[row, 0]), to_mpf(proof.radius[row, 0])
+            errors[name] = abs(middle - value) + radius
+            allowed = mpmath.ldexp(abs(value), -goal) if value else to_mpf(root.radius[row])
+            if not errors[name] <= PROOF_SLACK * allowed:
+                return
+    if proof.holds[0]:
+        solution.certified, solution.errors = True, solution.errors | errors
 
 
 def _confirmed(root: Root, request: Request) -> bool:

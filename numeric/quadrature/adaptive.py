@@ -7,20 +7,21 @@ and the range grows while the integrand matters at its ends. What error remains 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arithmetic.base import Arithmetic, Array
-from ..arithmetic.functions import Doubt, Feature, Form, Number
-from .measures import Measure
-from .mesh import Landmark, Panels, mesh
+from ..arithmetic.functions import Form, Number
+from ..arithmetic.multiprecision import multiprecision
+from .bounds import RESOLUTION, Integrand, rebound
+from .measures import MEASURES, Measure
+from .mesh import Panels, by_row
 
-Integrand = Callable[..., list[Number]]
 BLOCK_NODES = 6_000  # evaluated at a time
 MOST_PANELS = 1500  # added for one average
+OVERSHOOT = 1024  # how much wider than the true range a ball may be, with nothing hidden in it
 
 
 class Rule(NamedTuple):
@@ -52,52 +53,12 @@ def rule_of(arithmetic: Arithmetic, measure: Measure) -> Rule:
     return Rule(x[:, None], weights, arithmetic.formula(measure.weight))
 
 
-def integrate(
-    measure: Measure,
-    arithmetic: Arithmetic,
-    enclosing: bool,
-    integrand: Integrand,
-    inputs: Sequence[Number],
-    landmarks: Sequence[Landmark[Number]],
-    doubt: Doubt,
-) -> list[Number]:
-    """The averages of `integrand(z, *inputs)` over z, for each element of the inputs.
-
-    With no doubt, the mesh is checked only where an error bound is wanted.
-    """
-    parts = [arithmetic.split(value) if enclosing else (value,) for value in inputs]
-    marks = [[feature, *(arithmetic.split(c)[0] for c in rest)] for feature, *rest in landmarks]
-    shapes = {part.shape for group in (*parts, *marks) for part in group if isinstance(part, np.ndarray)}
-    shape = np.broadcast_shapes(*shapes) if len(shapes) != 1 else shapes.pop()
-
-    def flat(part: Number) -> Number:
-        if not isinstance(part, np.ndarray):
-            return part
-        return (part if part.shape == shape else np.broadcast_to(part, shape)).ravel()
-
-    rows, checked = math.prod(shape), enclosing or doubt > Doubt.CHARTED
-    panels = mesh(arithmetic, measure, rows, [Landmark._make(map(flat, mark)) for mark in marks], checked)
-    given = [tuple(map(flat, p)) for p in parts]
-    work = _Integration(arithmetic, measure, integrand, given, enclosing, checked)
-    if not checked:
-        return list(_by_row(work.sums(panels)[0], panels.row, rows).reshape(-1, *shape))
-    value, size, error = work.adapt(panels, rows, doubt < Doubt.UNCHARTED)
-    if not enclosing:
-        return list(value.reshape(-1, *shape))
-    for feature, a, b, _ in landmarks:
-        if feature == Feature.KINK:  # the uncertainty in a step's place shows at no node
-            (a, da), (b, db) = (map(flat, arithmetic.split(c)) for c in (a, b))
-            slope = abs(b) + arithmetic.ball.floor
-            place = np.minimum(abs(a) / slope, 1000)
-            error = error + size * 4 * (1 + place) * np.minimum((da + place * db) / slope, 1) * (place < 1000)
-    return list(map(arithmetic.join, value.reshape(-1, *shape), error.reshape(-1, *shape)))
-
-
-class _Integration(NamedTuple):
+class Integration(NamedTuple):
     arithmetic: Arithmetic
     measure: Measure
     integrand: Integrand
     inputs: list[tuple[Number, ...]]
+    rows: int
     enclosing: bool
     checked: bool
 
@@ -112,13 +73,14 @@ class _Integration(NamedTuple):
         arithmetic, (nodes, weights, weight) = self.arithmetic, rule_of(self.arithmetic, self.measure)
         half = (right - left) / 2
         z = (left + half) + nodes * half
-        density = weight(z)
         inputs = [[p[row] if isinstance(p, np.ndarray) else p for p in parts] for parts in self.inputs]
         if self.enclosing:
             shift = (abs(left) + abs(right)) * arithmetic.ball.unit  # the rounding of the nodes
-            values = self.integrand(arithmetic.join(z, shift), *(arithmetic.join(*parts) for parts in inputs))
+            balls = arithmetic.join(z, 4 * shift if arithmetic.proves else shift)
+            values = self.integrand(balls, *(arithmetic.join(*parts) for parts in inputs))
         else:
             values = self.integrand(z, *(parts[0] for parts in inputs))
+        density = weight(balls if self.enclosing and arithmetic.proves else z)
         if not self.checked:
             return (np.array([weights[0] @ (value * density) for value in values]) * half)[None]
         slack = ((8 if arithmetic.dtype is float else 64) + abs(left * right)) * arithmetic.ball.unit
@@ -131,22 +93,30 @@ class _Integration(NamedTuple):
             found.append(Sums(integral, size, abs(last) + abs(before), rounding, height[0], height[-1]))
         return np.array(found).swapaxes(0, 1)
 
-    def adapt(self, panels: Panels, rows: int, charted: bool) -> Array:
-        """By integrand and row: the average, that of its absolute value, and its error."""
-        arithmetic, budget = self.arithmetic, MOST_PANELS * min(rows, 2 + rows // 20)
+    def plain(self, panels: Panels) -> Array:
+        """As `adapt`, but on these panels alone, and with only the error of rounding."""
+        found = self.sums(panels)  # a proof keeps the balls, which hold the rounding of the sums
+        sums = Sums(*(found if self.enclosing and self.arithmetic.proves else self.arithmetic.convert(found)))
+        return by_row(np.array([sums.value, sums.size, sums.rounding]), panels.row, self.rows)
+
+    def adapt(self, panels: Panels, charted: bool, totals: Number = 0) -> Array:
+        """By integrand and row: the average, that of its absolute value, and its error, added to `totals`."""
+        arithmetic, rows = self.arithmetic, self.rows
+        budget = MOST_PANELS * min(rows, 2 + rows // 20) + (0 if charted else 24 * arithmetic.bits)
         if charted and not self.enclosing:  # much more would mean an integrand that is all rounding
             budget = min(budget, 100 + 10 * rows) if arithmetic.dtype is float else budget
         tolerance = arithmetic.ball.unit * 128
-        totals = np.zeros((), int)
         while True:
             sums = Sums(*arithmetic.convert(self.sums(panels)))
             # The rule is exact to twice the degree of the tail. Where the mesh is a guess, trust that less.
             decay = np.minimum(sums.tail / (sums.size + arithmetic.ball.floor), 1)
             trust = decay if charted else arithmetic.functions["sqrt"](arithmetic.convert(decay))
             error = sums.tail * trust
+            if not charted and arithmetic.dtype is object:
+                error = error + self.hidden(panels, sums)
             beyond = sums.first * panels.opens + sums.last * panels.closes
             found = np.array([sums.value, sums.size, error + sums.rounding + beyond])
-            _, size, _ = whole = totals + _by_row(found, panels.row, rows)
+            _, size, _ = whole = totals + by_row(found, panels.row, rows)
             # Without a bound on rounding, an integrand that is all rounding would be refined for ever.
             scale = size if self.enclosing else size + size.max(axis=0) * tolerance * 2**20
             allowed = tolerance * scale[:, panels.row]
@@ -156,17 +126,32 @@ class _Integration(NamedTuple):
             if not (coarse.any() or short.any()) or budget < 0:
                 return whole
             found[2] -= beyond * short
-            totals = totals + _by_row(found[..., ~coarse], panels.row[~coarse], rows)
+            totals = totals + by_row(found[..., ~coarse], panels.row[~coarse], rows)
             panels = panels.refined(coarse, short)
 
+    def hidden(self, panels: Panels, sums: Sums) -> Number:
+        """Below the resolution of floats, an integrand is straight unless it has a step or a spike.
 
-def _by_row(values: Array, row: Array, rows: int) -> Array:
-    """Sum over the panels of each row, which are adjacent."""
-    counts = np.bincount(row, minlength=rows)
-    starts = np.cumsum(counts) - counts
-    if counts.all():
-        return np.add.reduceat(values, starts, axis=-1)
-    totals = np.zeros((*values.shape[:-1], rows), values.dtype)
-    if len(row):
-        totals[..., counts > 0] = np.add.reduceat(values, starts[counts > 0], axis=-1)
-    return totals
+        One that lies between the nodes shows as a range in Arb that is far wider than theirs.
+        """
+        centre, half = panels.placed(self.arithmetic)
+        fine = np.flatnonzero(half < RESOLUTION * (1 + abs(centre)))
+        if not len(fine) or self.is_nested:
+            return 0
+        balls, (row, left, right, *_) = multiprecision("arb", self.arithmetic.bits), panels.taken(fine)
+        z = balls.join(balls.convert((left + right) / 2), balls.convert(right - left) / 2)
+        inputs = (balls.convert(p[0][row] if isinstance(p[0], np.ndarray) else p[0]) for p in self.inputs)
+        values = rebound(self.integrand, balls.names)(z, *inputs)
+        weight = rule_of(self.arithmetic, self.measure).density((left + right) / 2)
+        ranges = self.arithmetic.convert(np.array([balls.split(value)[1] for value in values]))
+        is_finite = self.arithmetic.log2(ranges) < np.inf
+        ranges = self.arithmetic.convert(np.where(is_finite, ranges, 0) * weight)
+        first, last, width = sums.first[:, fine], sums.last[:, fine], self.arithmetic.convert(right - left)
+        seen = abs(first - last) + first * (width + self.arithmetic.ball.unit) + sums.tail[:, fine] / width
+        error = np.zeros(sums.value.shape, object)
+        error[:, fine] = np.where(ranges > OVERSHOOT * self.arithmetic.convert(seen), ranges * width, 0)
+        return error
+
+    @property
+    def is_nested(self) -> bool:
+        return not MEASURES.keys().isdisjoint(self.integrand.__code__.co_names)

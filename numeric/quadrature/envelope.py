@@ -5,7 +5,7 @@ The quadrature is an estimate, so a search on these ranges is exhaustive and no 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from types import FunctionType
 
@@ -14,13 +14,16 @@ import numpy as np
 from ..arithmetic.base import FLOAT, Arithmetic, Array
 from ..arithmetic.functions import Doubt, Feature, Form, Number
 from ..arithmetic.interval import Interval, RoughInterval, interval_functions
+from .bounds import rebound
 from .measures import Measure
 from .mesh import Landmark, reach
+from .strips import hidden_mass
 
 # The mesh suits the box's centre, and misplaces an envelope's corners by a few percent of their gap.
 CORNERS = 0.1
 ROUNDING = 64  # of the rule, in units of its last bit
 BEYOND = 100  # the mass past the mesh, at most, in units of that on its last stretch
+THIN = 2.0**-46  # the relative width of an input that is exact but for rounding
 WIDE = 1e-3  # the relative width of an input from which a coarse rule serves
 
 
@@ -42,6 +45,8 @@ def envelope(
     doubt: Doubt,
 ) -> list[Interval]:
     """`compiled` is the integrand as generated, and `rule` is the measure's quadrature."""
+    if doubt == Doubt.UNCHARTED and all(np.all(x.hi - x.lo <= THIN * abs(x.lo)) for x in inputs):
+        return _at_a_point(rule, compiled, inputs, landmarks)
     integrand = FunctionType(compiled.__code__, interval_functions(FLOAT, True))
     is_wide = any(np.all(value.hi - value.lo > WIDE * abs(value).hi) for value in inputs)
     arithmetic = COARSE if is_wide else FLOAT
@@ -54,18 +59,16 @@ def envelope(
             found += [value.lo, value.hi, size, *([size * (abs(z) > rim)] if doubt else [])]
         return found
 
-    def at_centre(z: Array, *centre: Array) -> list[Array]:
-        return [value.lo for value in integrand(RoughInterval(z, z), *map(RoughInterval.exact, centre))]
-
     marks = [placed for mark in landmarks for placed in _placed(mark)]
     ends = [np.asarray(end, float) for value in inputs for end in (value.lo, value.hi)]
     sums = rule(arithmetic, False, bounds, ends, marks, Doubt.CHARTED)
     each = 4 if doubt else 3
     missed: Sequence[Number] = [0] * (len(sums) // each)
-    if doubt == Doubt.UNCHARTED:  # what the fixed mesh misses, an adaptive one shows
-        centre = [_middle(value) for value in inputs]
-        fixed, adapted = (rule(FLOAT, False, at_centre, centre, marks, d) for d in (Doubt.CHARTED, doubt))
-        missed = [4 * abs(a - b) for a, b in zip(fixed, adapted, strict=True)]
+    if doubt == Doubt.UNCHARTED:  # what the fixed mesh misses, one that is proved at the centre shows
+        centre, plain = [_middle(value) for value in inputs], rebound(compiled, FLOAT.names)
+        fixed, adapted = (rule(FLOAT, False, plain, centre, marks, d) for d in (Doubt.CHARTED, doubt))
+        hidden = hidden_mass(measure, compiled, inputs, np.shape(sums[0]))
+        missed = [4 * abs(a - b) + more for a, b, more in zip(fixed, adapted, hidden, strict=True)]
     ranges = []
     for i, miss in enumerate(missed):
         lo, hi, size, outermost = (*sums[each * i : each * (i + 1)], 0)[:4]
@@ -82,6 +85,22 @@ def envelope(
         )
         ranges.append(Interval.guarded(np.fmax(lo - down, -np.inf), np.fmin(hi + up, np.inf)))
     return ranges
+
+
+def _at_a_point(
+    rule: Form, compiled: FunctionType, inputs: Sequence[Interval], landmarks: Sequence[Landmark[Number]]
+) -> list[Interval]:
+    """By the average's own error bound, which holds for a spike too."""
+    balls = [FLOAT.join(_middle(x), np.asarray(x.hi - x.lo)) for x in inputs]
+    marks = [(feature, *map(_middle, rest)) for feature, *rest in landmarks]
+    found = rule(FLOAT, True, rebound(compiled, _ball_functions), balls, marks, Doubt.UNCHARTED)
+    return [
+        Interval.guarded(np.fmax(x - r, -np.inf), np.fmin(x + r, np.inf)) for x, r in map(FLOAT.split, found)
+    ]
+
+
+def _ball_functions() -> Mapping[str, object]:
+    return FLOAT.enclosing_functions
 
 
 def _middle(value: Number) -> Number:

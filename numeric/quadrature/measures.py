@@ -19,6 +19,7 @@ class Measure(NamedTuple):
     latex: str  # its element, with z for the variable
     support: tuple[float, float] = (-inf, inf)
     moment: str = ""  # the average of z**x, where it has a closed form
+    wave: str = ""  # the average of cos(√x·z), where it has a closed form and the measure is even
     by_scale: str = "x/2"  # d/dv of the average of f(u = √v·z) is that of this, with x = u·f′/v and y = f″
 
 
@@ -29,6 +30,7 @@ GAUSS = Measure(
     reach="sqrt(2*x)",
     latex="Dz",
     moment="(1 + (-1)**x)/2*factorial2(x - 1)",
+    wave="exp(-x/2)",
     by_scale="y/2",  # by parts, which is regular at v = 0
 )
 MEASURES = {measure.name: measure for measure in (GAUSS,)}

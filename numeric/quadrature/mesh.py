@@ -17,6 +17,7 @@ FRAME = np.array([-1, -0.6, -0.28, 0, 0.28, 0.6, 1])  # in units of the range th
 # With these, a pole lies outside each panel's Bernstein ellipse of parameter 2.3.
 FIRST, GROWTH = 2.5, 4.0
 MOST_LEVELS = 200
+WIDENING = 1.5  # of the range, by each panel that is added at an end
 T = TypeVar("T")
 
 
@@ -27,6 +28,11 @@ class Landmark(NamedTuple, Generic[T]):
     a: T
     b: T
     c: T
+
+
+class Places(NamedTuple):
+    row: Array
+    z: Array
 
 
 class Panels(NamedTuple):
@@ -43,12 +49,67 @@ class Panels(NamedTuple):
         pieces = [
             (coarse, Panels(row, left, middle, opens & ~short, no)),
             (coarse, Panels(row, middle, right, no, closes & ~short)),
-            (short & opens, Panels(row, left * 1.5, left, opens, no)),
-            (short & closes, Panels(row, right, right * 1.5, no, closes)),
+            (short & opens, Panels(row, left * WIDENING, left, opens, no)),
+            (short & closes, Panels(row, right, right * WIDENING, no, closes)),
         ]
-        joined = [np.concatenate([piece[i][kept] for kept, piece in pieces]) for i in range(5)]
-        order = np.argsort(joined[0], kind="stable")
-        return Panels(*(part[order] for part in joined))
+        first, *rest = (piece.taken(kept) for kept, piece in pieces)
+        return first.joined(*rest)[0]
+
+    def taken(self, which: Array | slice) -> Panels:
+        return Panels(*(part[which] for part in self))
+
+    def joined(self, *others: Panels) -> tuple[Panels, Array]:
+        """With the panels of each row adjacent, and the order that makes them so."""
+        every = Panels(*map(np.concatenate, zip(self, *others, strict=True)))
+        order = np.argsort(every.row, kind="stable")
+        return every.taken(order), order
+
+    def divided(self, arithmetic: Arithmetic, pieces: int) -> Panels:
+        row, left, right, opens, closes = self
+        inner = [arithmetic.convert(left + (right - left) * k / pieces) for k in range(1, pieces)]
+        no = np.zeros(len(row) * (pieces - 1), bool)
+        lefts, rights = np.concatenate([left, *inner]), np.concatenate([*inner, right])
+        return Panels(np.tile(row, pieces), lefts, rights, np.append(opens, no), np.append(no, closes))
+
+    def open_ends(self) -> tuple[Array, Array]:
+        """The row and the edge of each end beyond which the measure goes on."""
+        panel, side = np.nonzero(np.array([self.opens, self.closes]).T)
+        return self.row[panel], np.where(side, self.right[panel], self.left[panel])
+
+    def closed(self) -> Panels:
+        return self._replace(opens=self.opens & False, closes=self.closes & False)
+
+    def placed(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
+        """The middles and half widths, in floats."""
+        return arithmetic.floats(self.left + self.right) / 2, abs(
+            arithmetic.floats(self.right - self.left)
+        ) / 2
+
+    def widened(self, arithmetic: Arithmetic, rungs: Array) -> Panels:
+        """With so many panels beyond each open end, each wider than the last."""
+        if not rungs.any():
+            return self
+        (row, edge), flags = self.open_ends(), np.array([self.opens, self.closes]).T
+        flags[flags] = rungs == 0
+        end, rung = np.nonzero(np.arange(rungs.max()) < rungs[:, None])
+        inner, outer = (arithmetic.convert(edge[end] * WIDENING**k) for k in (rung, rung + 1))
+        inner = np.where(rung == 0, edge[end], inner)
+        is_left, is_top = arithmetic.floats(edge[end]) < 0, rung + 1 == rungs[end]
+        left, right = np.where(is_left, outer, inner), np.where(is_left, inner, outer)
+        ladder = Panels(row[end], left, right, is_top & is_left, is_top & ~is_left)
+        return self._replace(opens=flags[:, 0], closes=flags[:, 1]).joined(ladder)[0]
+
+
+def by_row(values: Array, row: Array, rows: int, operation: np.ufunc = np.add, empty: float = 0) -> Array:
+    """Reduce over the panels of each row, which are adjacent."""
+    counts = np.bincount(row, minlength=rows)
+    starts = np.cumsum(counts) - counts
+    if counts.all():
+        return operation.reduceat(values, starts, axis=-1)
+    totals = np.full((*values.shape[:-1], rows), empty, values.dtype)
+    if len(row):
+        totals[..., counts > 0] = operation.reduceat(values, starts[counts > 0], axis=-1)
+    return totals
 
 
 @lru_cache(maxsize=256)
@@ -98,6 +159,26 @@ def mesh(
     return Panels(row, left, right, opens & (left > low), closes & (right < high))
 
 
+def real_poles(
+    arithmetic: Arithmetic, measure: Measure, rows: int, landmarks: Sequence[Landmark[Number]]
+) -> Places | None:
+    """The singular landmarks that are as good as real, however far out, if there are any."""
+    found = [f for mark in landmarks if mark.feature == Feature.POLE for f in _features(arithmetic, *mark)]
+    if not found:
+        return None
+    centre, width = (
+        np.array([np.broadcast_to(arithmetic.floats(f[k]), rows) for f in found]).T for k in (0, 1)
+    )
+    is_real = width <= 256 * _least_width(arithmetic) * (1 + abs(centre))
+    is_real &= (measure.support[0] <= centre) & (centre <= measure.support[1]) & (abs(centre) < 1e100)
+    return Places(np.nonzero(is_real)[0], centre[is_real]) if is_real.any() else None
+
+
+def _least_width(arithmetic: Arithmetic) -> float:
+    """A real singularity is approached as closely as the precision resolves."""
+    return 2.0 ** -min(arithmetic.bits - 6, 390)
+
+
 def _grading(centre: Array, width: Array, extent: float) -> tuple[Array, Array]:
     """Offsets from each centre, in ascending order, and which of them to use."""
     longest = 0.24 * extent
@@ -121,9 +202,9 @@ def _features(
     arithmetic: Arithmetic, kind: Feature, a: Number, b: Number, c: Number
 ) -> Iterator[tuple[Array, Array]]:
     """The real and imaginary parts of the singularities that a landmark a + b·z + c·z² stands for."""
-    # tanh has its poles at ±iπ/2. A real singularity is approached as closely as the precision resolves.
+    # tanh has its poles at ±iπ/2.
     height = math.pi / 2 if kind == Feature.TURN else 0
-    least = 2.0 ** -min(arithmetic.bits - 6, 390) if kind == Feature.POLE else 0
+    least = _least_width(arithmetic) if kind == Feature.POLE else 0
     tiny = arithmetic.ball.floor
     if isinstance(c, int) and c == 0:
         centre = -a / (b + tiny)

@@ -9,7 +9,7 @@ import mpmath
 import numpy as np
 
 from ..arithmetic.base import Array
-from ..arithmetic.multiprecision import Multiprecision, multiprecision, to_mpf
+from ..arithmetic.multiprecision import Multiprecision, multiprecision, proving, to_mpf
 from ..arithmetic.place import Place
 from ..effort import effort
 from ..system import System
@@ -18,6 +18,7 @@ from .krawczyk import Enclosure, krawczyk
 from .newton import NewtonStep, newton
 
 NOT_REAL = "the need for a finite real free energy"
+EXACT = -1e17  # log₂ of an error that is only the floor of a ball
 MULTIPLICITY = 6  # the highest of a multiple solution that is resolved
 
 
@@ -80,7 +81,7 @@ class Root:
             y, self.step, jacobian = self.converge(y, rung)
         if not self.step < -8:
             return False
-        self.y, self.bits = y, ladder[-1]
+        self.y, self.bits, self.jacobian = y, ladder[-1], jacobian
         arithmetic, x, rounding = self.inputs(y, self.bits)
         with arithmetic.active():
             if self.status == "multiple":
@@ -101,6 +102,14 @@ class Root:
         middles, radii = enclosed_report(self.system, arithmetic, x, box)
         holds = np.array([self.step < 2 - self.bits / MULTIPLICITY])
         return Enclosure(holds, box, middles.values, radii.values)
+
+    def proof(self) -> Enclosure:
+        """The same test in Arb, with a proved bound on the error of every average."""
+        arithmetic = proving(self.bits)
+        parameters, rounding = self.place.column(self.system.parameters, arithmetic)
+        x = np.concatenate([arithmetic.array(self.y), parameters])[:, None]
+        with arithmetic.active():
+            return krawczyk(self.system, arithmetic, x, rounding[:, None], arithmetic.convert(self.jacobian))
 
     def is_isolated(self) -> bool:
         with self.arithmetic.active():
@@ -138,6 +147,8 @@ class Root:
             return self.bits if self.bits < goal + 256 + 4 * self.place.height else 0
         if size > error + 1:
             return max(goal - (size - error), 0)
+        if row in self.system.uncharted_rows:  # only precision can tell it from zero
+            return self.bits if error > EXACT else 0
         return self.lack_for_zero(error)
 
     def lack_for_zero(self, error: float) -> float:
@@ -161,9 +172,7 @@ class Root:
 
     def is_zero(self, row: int) -> bool:
         size, error = self.size[row], self.error[row]
-        return bool(
-            size == error == -math.inf or (size <= error + 1 < math.inf and not self.lack_for_zero(error))
-        )
+        return bool(size == error == -math.inf or (size <= error + 1 < math.inf and not self.lack(row, 0)))
 
     def value(self, row: int) -> mpmath.mpf:
         return mpmath.mp.zero if self.is_zero(row) else to_mpf(self.middle[row])

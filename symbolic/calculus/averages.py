@@ -13,7 +13,7 @@ from sympy import Expr
 from saddlekit.errors import InputError
 from saddlekit.numeric.quadrature.measures import GAUSS, MEASURES, Measure
 
-from .functions import RECORDS, Kinked, Removable, Spike, Step, applied
+from .functions import RECORDS, Defined, Kinked, Removable, Spike, Step, applied
 
 MOST_TERMS = 400  # a product that expands to more stays whole
 
@@ -148,8 +148,39 @@ def normal_form(integrand: Expr, z: Expr) -> Expr:
         if not any(
             p.base in bases and p.exp.is_negative for p in scaled.atoms(sp.Pow) - integrand.atoms(sp.Pow)
         ):
-            return average(scaled, x, spread**2)
-    return average(substitute(integrand, {z: x}), x, sp.S.One)
+            return _as_written(scaled, x, spread**2)
+    return _as_written(substitute(integrand, {z: x}), x, sp.S.One)
+
+
+def _as_written(integrand: Expr, x: Expr, variance: Expr) -> Expr:
+    """An odd average vanishes only if it converges, so half of a doubtful one stays behind as a witness."""
+    terms = (
+        _products(integrand, x)
+        if any(_may_diverge(part, x) for part in sp.preorder_traversal(integrand))
+        else {}
+    )
+    doubtful = (p for p in terms if any(_may_diverge(part, x) for part in sp.preorder_traversal(p)))
+    odd = (p for p in doubtful if _is_odd(p, x))
+    return sp.Add(average(integrand, x, variance), *(Defined(average(Step(x) * p, x, variance)) for p in odd))
+
+
+def may_outgrow(part: Expr, x: Expr) -> bool:
+    """Whether it may be an exponential of more than a straight line."""
+    if not isinstance(part, sp.exp | sp.cosh | sp.sinh) and not part.is_Pow:
+        return False
+    if part.is_Pow:
+        return x in symbols_of(part.exp)
+    curvature = partial(partial(part.args[0], x), x) if part.args[0].is_polynomial(x) else x
+    return not (curvature == 0 or (isinstance(part, sp.exp) and curvature.is_number and curvature < 0))
+
+
+def _may_diverge(part: Expr, x: Expr) -> bool:
+    if x not in symbols_of(part):
+        return False
+    if part.is_Pow and not part.exp.is_positive:
+        real = {symbol: sp.Dummy(real=True) for symbol in symbols_of(part.base)}
+        return may_outgrow(part, x) or not (part.base.has(Mean) or part.base.xreplace(real).is_positive)
+    return may_outgrow(part, x) or isinstance(part, sp.tan | sp.cot | sp.coth)
 
 
 def _spreads(integrand: Expr, z: Expr) -> list[Expr]:
@@ -169,8 +200,12 @@ def average(integrand: Expr, x: Expr, variance: Expr) -> Expr:
     """Mean(integrand, x, variance), with all that is free of x taken outside."""
     if variance == 0:
         return substitute(integrand, {x: sp.S.Zero})
-    terms = terms_of(split_kinks(integrand, x), lambda part: x not in symbols_of(part))
+    terms = _products(integrand, x)
     return sp.Add(*(weight * _average_of_product(product, x, variance) for product, weight in terms.items()))
+
+
+def _products(integrand: Expr, x: Expr) -> dict[Expr, Expr]:
+    return terms_of(split_kinks(integrand, x), lambda part: x not in symbols_of(part))
 
 
 def split_kinks(expr: Expr, x: Expr) -> Expr:
@@ -180,7 +215,21 @@ def split_kinks(expr: Expr, x: Expr) -> Expr:
             switch, above, below = part.pieces(*part.args)
             above, below = (split_kinks(expr.xreplace({part: piece}), x) for piece in (above, below))
             return Step(switch) * above + Step(-switch) * below
+    # The chain rule fails for a function of a step, as the step has no one value where it jumps.
+    for step in _buried_steps(expr, x)[:1] if expr.has(Step) else ():
+        other = Step(-step.args[0])
+        above, below = (split_kinks(expr.xreplace({step: k, other: 1 - k}), x) for k in (sp.S.One, sp.S.Zero))
+        return step * above + other * below
     return expr
+
+
+def _buried_steps(expr: Expr, x: Expr, is_buried: bool = False) -> list[Expr]:
+    """Those inside a function, innermost first."""
+    if isinstance(expr, Mean) or x not in symbols_of(expr):
+        return []
+    is_plain = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < 9)
+    inner = [step for part in expr.args for step in _buried_steps(part, x, is_buried or not is_plain)]
+    return [*inner, expr] if is_buried and isinstance(expr, Step) else inner
 
 
 def terms_of(expr: Expr, is_coefficient: Callable[[Expr], bool]) -> dict[Expr, Expr]:
@@ -222,12 +271,44 @@ def _average_of_product(product: Expr, x: Expr, variance: Expr) -> Expr:
     factors = sp.Mul.make_args(product)
     if spike := next((f for f in factors if isinstance(f, Spike)), None):
         return _sifted(spike, sp.Mul(*(f for f in factors if f is not spike)), x, variance)
-    is_even = measure.support[0] == -measure.support[1] and applied(measure.weight, x) == applied(
-        measure.weight, -x
-    )
-    if is_even and _may_be_odd(product, x) and substitute(product, {x: -x}) == -product:
-        return sp.S.Zero
-    return Mean(product, x, variance)
+    if measure.wave and (waves := _of_waves(product, x, variance)) is not None:
+        return waves
+    return sp.S.Zero if _is_odd(product, x) else Mean(product, x, variance)
+
+
+def _of_waves(product: Expr, x: Expr, variance: Expr) -> Expr | None:
+    """The average of a power of x times waves, from the characteristic function.
+
+    By quadrature it would be the tiny remainder of a great cancellation.
+    """
+    powers = dict(product.as_powers_dict())
+    degree = powers.pop(x, sp.S.Zero)
+    is_wave = (isinstance(f, sp.sin | sp.cos) and x not in symbols_of(partial(f.args[0], x)) for f in powers)
+    counts = [degree, *powers.values()]
+    if (
+        not powers
+        or not all(is_wave)
+        or not all(n.is_Integer and n >= 0 for n in map(sp.S, counts))
+        or sum(counts) > 8
+    ):
+        return None
+    # Each term is c·cos(phase), as 2·cos u·cos v = cos(u + v) + cos(u − v). A factor x is a derivative in k.
+    phases = [-degree * sp.pi / 2]
+    for wave, count in powers.items():
+        angle = wave.args[0] - (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
+        for _ in range(count):
+            phases = [phase + sign * angle for phase in phases for sign in (1, -1)]
+    k = sp.Dummy()
+    transform = applied(measure_of(x).wave, k**2 * variance).diff(k, degree)
+    terms = (sp.cos(substitute(p, {x: sp.S.Zero})) * transform.xreplace({k: partial(p, x)}) for p in phases)
+    return sp.Add(*terms) / len(phases)
+
+
+def _is_odd(product: Expr, x: Expr) -> bool:
+    """Under a measure that is even."""
+    (low, high), weight = measure_of(x).support, measure_of(x).weight
+    is_even = low == -high and applied(weight, x) == applied(weight, -x)
+    return is_even and _may_be_odd(product, x) and substitute(product, {x: -x}) == -product
 
 
 def _may_be_odd(expr: Expr, x: Expr) -> bool:

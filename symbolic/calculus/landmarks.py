@@ -16,7 +16,7 @@ from saddlekit.numeric.arithmetic.functions import Doubt, Feature
 from saddlekit.numeric.quadrature.measures import GAUSS
 from saddlekit.numeric.quadrature.mesh import Landmark
 
-from .averages import Mean, measure_of, substitute, symbols_of
+from .averages import Mean, may_outgrow, measure_of, substitute, symbols_of
 from .functions import RECORDS, LogCosh, LogH, Removable
 from .stable import Mixture
 
@@ -28,24 +28,28 @@ def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], Doubt]:
     doubt = Doubt.CHARTED
     for part in _parts(integrand, x):
         if isinstance(part, Mean):
-            is_smoothing = measure_of(part.args[1]) is GAUSS
-            doubt = max(doubt, landmarks(*part.args[:2])[1] if is_smoothing else Doubt.UNCHARTED)
+            inner = landmarks(*part.args[:2])[1] if measure_of(part.args[1]) is GAUSS else Doubt.UNCHARTED
+            doubt = max(doubt, Doubt.UNBOUNDED if inner is Doubt.GROWING else inner)
             marks |= set(_smoothed(part, x))
             continue
         if part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer and 0 < part.exp < 9):
             continue
-        doubt = max(doubt, _doubt(part))
+        doubt = max(doubt, _doubt(part, x))
         for kind, argument in _arguments(part, x):
             found = [_polynomial(form, x) for form in _asymptotes(argument, x)]
             # An exponential has no singularity but those of its exponent.
-            is_smooth = (isinstance(part, sp.exp) and all(found)) or argument.has(Mean)
+            is_smooth = isinstance(part, sp.exp) and all(found)
+            # An inner average varies gently, so its logarithm and its powers do.
+            is_smooth |= argument.has(Mean) and (kind is Feature.POLE or isinstance(part, Mixture))
             if _polynomial(argument, x) is None and not is_smooth:
                 doubt = Doubt.UNCHARTED
             marks |= {_normalised(kind, *p) for p in found if p and (p[1], p[2]) != (0, 0)}
     return tuple(sorted(marks, key=lambda m: (m.feature, sp.default_sort_key(m[1:])))), doubt
 
 
-def _doubt(part: Expr) -> Doubt:
+def _doubt(part: Expr, x: Expr) -> Doubt:
+    if may_outgrow(part, x):
+        return Doubt.GROWING
     if isinstance(part, Mixture):
         return Doubt.CHARTED
     return RECORDS[part.func].doubt if part.func in RECORDS else Doubt.UNCHARTED

@@ -16,7 +16,7 @@ from functools import partial
 from types import CodeType
 
 from saddlekit.numeric.arithmetic.functions import FUNCTIONS, Form
-from saddlekit.numeric.quadrature.adaptive import integrate
+from saddlekit.numeric.quadrature.average import integrate
 from saddlekit.numeric.quadrature.measures import MEASURES
 
 from .graph import Node, linear_system, walk

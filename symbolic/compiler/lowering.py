@@ -132,6 +132,10 @@ def jumps(node: Node) -> bool:
     return node.data == Call("step")
 
 
+def is_uncharted(node: Node) -> bool:
+    return isinstance(node.data, Average) and kernel_of(node).doubt is Doubt.UNCHARTED
+
+
 def hidden_exponents(node: Node) -> list[Node]:
     """The logarithm of each small term that the node may hide, up to its sign."""
     if isinstance(node.data, Average):

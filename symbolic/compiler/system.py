@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from saddlekit.numeric.arithmetic.functions import Doubt, Feature
 from saddlekit.numeric.system import Mode, Modes, Potential
 
 from . import graph, screens
 from .codegen import Program
 from .graph import ONE, ZERO, Node, constant
-from .lowering import call, hidden_exponents, jumps, needs, nesting
+from .lowering import Average, call, hidden_exponents, is_uncharted, jumps, kernel_of, needs, nesting
 
 
 @dataclass
@@ -202,7 +203,33 @@ class System:
 
     @cached_property
     def is_closed_form(self) -> bool:
-        return not self.cost and not any(map(jumps, self.nodes))
+        return not self.cost and self.is_provable
+
+    @cached_property
+    def is_provable(self) -> bool:
+        return self.cost < 2 and not any(map(jumps, self.nodes))
+
+    @cached_property
+    def uncharted_rows(self) -> set[int]:
+        if not any(map(is_uncharted, self.nodes)):
+            return set()
+        moved = self.unknowns if any(map(is_uncharted, graph.walk(self.residuals, needs))) else ()
+        return {
+            row
+            for row, node in enumerate(self.reported)
+            if not node.variables.isdisjoint(moved) or any(map(is_uncharted, graph.walk([node], needs)))
+        }
+
+    @cached_property
+    def may_diverge(self) -> bool:
+        """Whether some average has a pole or an integrand that may grow fast."""
+        kernels = (kernel_of(node) for node in self.nodes if isinstance(node.data, Average))
+        return any(
+            k.doubt >= Doubt.GROWING or any(m.feature is Feature.POLE for m in k.landmarks) for k in kernels
+        )
+
+    def alone(self, row: int) -> Program:
+        return self.program([self.reported[row]])
 
 
 def _is_plain(node: Node) -> bool:

@@ -8,6 +8,7 @@ import pytest
 from mpmath import exp, ncdf, npdf, sqrt
 
 from saddlekit.numeric.arithmetic.base import FLOAT
+from saddlekit.numeric.arithmetic.multiprecision import proving
 from support.programs import ARITHMETICS, enclosure, program
 
 
@@ -55,7 +56,7 @@ CASES = {
         ),
     ),
     "underflowing H": ("gauss(log(H(a*z)), z)", "1", lambda a: -1),
-    "oscillation": ("gauss(1 + cos(a*z), z)", "20", lambda a: 1 + exp(-a * a / 2)),
+    "oscillation": ("gauss(exp(cos(a*z)), z)", "20", lambda a: mpmath.besseli(0, 1)),
     "nested": (
         "gauss(gauss(H(a*(y + z)), y)**2, z)",
         "1",
@@ -75,8 +76,8 @@ def test_the_radius_is_small_and_bounds_the_error(case):
     a, compiled = Fraction(a), program(text)
     with mpmath.workdps(45):
         expected = formula(mpmath.mpf(a.numerator) / a.denominator)
-        for name, arithmetic in ARITHMETICS.items():
-            if (case, name) != ("nested", "mpmath"):  # too slow
+        for name, arithmetic in (ARITHMETICS | {"proof": proving(100)}).items():
+            if case != "nested" or name in ("float", "arb"):  # too slow, and not proved
                 middle, radius = enclosure(arithmetic, compiled, a)
                 assert abs(middle - expected) <= radius <= abs(expected) * 2.0 ** (24 - arithmetic.bits), name
         assert FLOAT.run(compiled, np.array([[float(a)]]))[0, 0] == pytest.approx(

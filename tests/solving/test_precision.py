@@ -24,10 +24,10 @@ def test_arb_and_mpmath_agree(name, values, digits):
     assert arb.keys() == plain.keys() and not wrong(plain, arb.values, digits)
 
 
-def test_only_interval_arithmetic_on_a_closed_form_certifies():
+def test_only_interval_arithmetic_certifies():
     assert built_in("curie_weiss").solve(h=0.1, digits=20).certified
     assert not built_in("curie_weiss").solve(h=0.1).certified
-    assert not built_in("sk").solve(h=0.1, digits=20).certified
+    assert built_in("sk").solve(h=0.1, digits=20).certified
 
 
 @pytest.mark.parametrize("arithmetic", ["arb", "mpmath"])

@@ -11,12 +11,17 @@ import numpy as np
 from saddlekit.errors import SaddlekitError
 from saddlekit.numeric.arithmetic.base import FLOAT, Array, square
 from saddlekit.numeric.arithmetic.place import Place
+from saddlekit.numeric.equilibrium.deep_search import starting_inputs
 from saddlekit.numeric.equilibrium.homotopy import Fate, fates
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
 from saddlekit.numeric.equilibrium.solution import Request, Solution
+from saddlekit.numeric.quadrature.average import complaint
+from saddlekit.numeric.roots.evaluation import bounds
 from saddlekit.results.point import Solvable
 from saddlekit.symbolic.compiler.extended_systems import Landscape
 from saddlekit.symbolic.language.setting import Setting, setting
+
+TRIED = np.outer([1, -1], 10.0 ** np.arange(-4, 4.1, 0.5)).ravel()  # as values, and as steps from the start
 
 
 def diagnose(
@@ -50,6 +55,26 @@ def diagnose(
             continue
         break
     return [replace(failure, reason=reason)]
+
+
+def divergence(landscape: Landscape, place: Place) -> str:
+    """Why the free energy has no value, if an average in it fails at the start and at all points tried.
+
+    Most of a search's time would go into finding that out.
+    """
+    reasons = []
+    with FLOAT.active():
+        starts = starting_inputs(landscape, FLOAT, place.column(landscape.inputs, FLOAT)[0][:, None])
+        for system, start in zip(landscape.systems, starts, strict=True):
+            if not system.may_diverge or not (reason := complaint(system.height, FLOAT, start)):
+                return ""
+            n, x = len(system.unknowns), np.repeat(start, 2 * len(TRIED), axis=1)
+            x[:n] = np.hstack([start[:n] + TRIED, np.tile(TRIED, (n, 1))])
+            x[:n] = np.clip(x[:n], *bounds(system, FLOAT, x))
+            if np.isfinite(FLOAT.enclose(system.height, x, 0 * x)[0]).any():
+                return ""
+            reasons.append(reason)
+    return f"the free energy has no value at any point tried: {reasons[0]}" if reasons else ""
 
 
 def _fates(model: Solvable, chosen: Setting, request: Request) -> Iterator[Fate]:

@@ -11,9 +11,9 @@ from sympy import Expr
 
 from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.equilibrium.answers import Mixed, solve_along, solve_at
-from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution
+from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, not_reached
 from saddlekit.numeric.parallel import Workers
-from saddlekit.questions.diagnosis import diagnose
+from saddlekit.questions.diagnosis import diagnose, divergence
 from saddlekit.questions.grid import Grid, grid_of
 from saddlekit.questions.ranges import check_range, follow
 from saddlekit.results.point import Point
@@ -40,6 +40,8 @@ def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs
         landscape = model.landscape(chosen.fixed, (), extra)
         if not landscape.states:
             return [no_solution("the conditions cannot hold at these parameters")]
+        if reason := divergence(landscape, Place(chosen.numbers)):
+            return [not_reached(reason)]
         answers = solve_at(landscape, Place(chosen.numbers), request)
     except Undefined as error:
         return [no_solution(str(error))]

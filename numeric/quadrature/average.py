@@ -1,0 +1,257 @@
+"""The average of compiled integrands over a measure, by as much work as their `Doubt` calls for.
+
+| doubt     | mesh                                   | error                                   |
+| charted   | from the landmarks                     | estimated                               |
+| unbounded | also halved and widened by estimates   | estimated, with a test for poles        |
+| growing   | also as far as distant samples matter  | the same, with a test for divergence    |
+| uncharted | split until bounds meet the tolerance  | bounded, but at singularities and tails |
+
+An uncharted integrand that `strips` finds gentle needs only the estimate.
+In an arithmetic that `proves`, every error is a bound, or else infinite.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.base import FLOAT, Arithmetic, Array
+from ..arithmetic.discs import NOTHING, ROUNDING, Disc, disc_functions
+from ..arithmetic.functions import Doubt, Feature, Number
+from ..system import Program
+from .adaptive import Integration, rule_of
+from .bounds import LEAST_RUNGS, Bounds, Integrand, Survey, rebound
+from .measures import MEASURES, Measure
+from .mesh import Landmark, Panels, Places, by_row, mesh, reach, real_poles
+from .strips import are_gentle
+
+
+def integrate(
+    measure: Measure,
+    arithmetic: Arithmetic,
+    enclosing: bool,
+    integrand: Integrand,
+    inputs: Sequence[Number],
+    landmarks: Sequence[Landmark[Number]],
+    doubt: Doubt,
+    complain: Callable[[str], None] = lambda reason: None,
+) -> list[Number]:
+    """The averages of `integrand(z, *inputs)` over z, for each element of the inputs.
+
+    One that has no value is NaN, and `complain` hears why.
+    """
+    parts = [arithmetic.split(value) if enclosing else (value,) for value in inputs]
+    marks = [[feature, *(arithmetic.split(c)[0] for c in rest)] for feature, *rest in landmarks]
+    shapes = {part.shape for group in (*parts, *marks) for part in group if isinstance(part, np.ndarray)}
+    shape = np.broadcast_shapes(*shapes) if len(shapes) != 1 else shapes.pop()
+
+    def flat(part: Number) -> Number:
+        if not isinstance(part, np.ndarray):
+            return part
+        return (part if part.shape == shape else np.broadcast_to(part, shape)).ravel()
+
+    rows, checked = math.prod(shape), enclosing or doubt > Doubt.CHARTED
+    charted = [Landmark[Number]._make(map(flat, mark)) for mark in marks]
+    panels = mesh(arithmetic, measure, rows, charted, checked)
+    given = [tuple(map(flat, p)) for p in parts]
+    work = Integration(arithmetic, measure, integrand, given, rows, enclosing, checked)
+    if not checked:
+        return list(by_row(work.sums(panels)[0], panels.row, rows).reshape(-1, *shape))
+    poles = real_poles(arithmetic, measure, rows, charted) if enclosing else None
+    if enclosing and arithmetic.proves:
+        value, size, error = _Checks(work, complain).proved(panels, landmarks)
+    elif doubt == Doubt.UNCHARTED:
+        value, size, error = _Checks(work, complain).uncharted(panels, poles)
+    elif enclosing and (doubt == Doubt.GROWING or poles):
+        value, size, error = _Checks(work, complain).charted(panels, poles)
+    else:
+        value, size, error = work.adapt(panels, True)
+    if not enclosing:
+        return list(value.reshape(-1, *shape))
+    for feature, a, b, _ in () if arithmetic.proves else landmarks:
+        if feature == Feature.KINK:  # the uncertainty in a step's place shows at no node
+            (a, da), (b, db) = (map(flat, arithmetic.split(c)) for c in (a, b))
+            slope = abs(b) + arithmetic.ball.floor
+            place = np.minimum(abs(a) / slope, 1000)
+            error = error + size * 4 * (1 + place) * np.minimum((da + place * db) / slope, 1) * (place < 1000)
+    return list(map(arithmetic.join, value.reshape(-1, *shape), error.reshape(-1, *shape)))
+
+
+class _Checks:
+    """`charted`, `uncharted` and `proved` return what `Integration.adapt` does."""
+
+    def __init__(self, work: Integration, complain: Callable[[str], None]) -> None:
+        self.work, self.arithmetic, self.complain = work, work.arithmetic, complain
+
+        def by_rows(part: Number) -> Array:
+            return np.broadcast_to(work.arithmetic.floats(part), work.rows)
+
+        proves = work.enclosing and work.arithmetic.proves
+        inputs = [(by_rows(parts[0]), by_rows(parts[1] if proves else 0)) for parts in work.inputs]
+        on_discs = rebound(work.integrand, _scouting_functions)
+        nodes = len(rule_of(work.arithmetic, work.measure).nodes)
+        self.survey = Survey(
+            work.arithmetic, work.measure, on_discs, work.is_nested, inputs, work.rows, nodes
+        )
+        self.lost = np.zeros((1, work.rows), bool)  # by integrand and row: it has no value
+
+    def charted(self, panels: Panels, poles: Places | None) -> Array:
+        return self.finished(self.work.adapt(self.screened(panels, poles, 0), True))
+
+    def uncharted(self, panels: Panels, poles: Places | None) -> Array:
+        """By the estimate in rows where the integrand is gentle, and by bounds in the others."""
+        work, inputs = self.work, [middle for middle, _ in self.survey.inputs]
+        if poles or work.is_nested:
+            return self.bounded(panels, poles)
+        is_gentle = are_gentle(work.measure, work.integrand, inputs, work.rows, self.arithmetic.bits)[
+            panels.row
+        ]
+        if not is_gentle.any():
+            return self.bounded(panels, None)
+        totals = work.adapt(panels.taken(is_gentle), False)
+        return totals if is_gentle.all() else totals + self.bounded(panels.taken(~is_gentle), None)
+
+    def bounded(self, panels: Panels, poles: Places | None) -> Array:
+        survey, arithmetic, work = self.survey, self.arithmetic, self.work
+        if arithmetic is FLOAT:  # few panels would pass whole
+            panels = panels.divided(arithmetic, 4).joined()[0]
+        panels = self.screened(panels, poles, LEAST_RUNGS)
+        panels, bounds, is_unresolved = survey.refined(panels, self.lost)
+        if work.is_nested:  # the bounds were only estimates, to find the features by
+            return self.finished(work.adapt(panels, False))
+        centre = panels.placed(arithmetic)[0]
+        if (singular := is_unresolved & ~bounds.is_analytic.all(axis=0)).any():
+            self.find_poles(Places(panels.row[singular], centre[singular]))
+        # Unresolved panels go to the estimate, which in multiprecision can halve them further.
+        # Far out, where the integrand cancels in floats, they are left out instead.
+        is_far = bounds.is_blind.any(axis=0) & (abs(centre) > reach(work.measure, arithmetic.bits + 9))
+        is_bounded = (bounds.whole < np.inf) & (is_far | (arithmetic.dtype is float))
+        error = np.where(is_unresolved, np.where(is_bounded, bounds.whole, NOTHING), bounds.error)
+        sizes = survey.sizes(panels, bounds)
+        is_coarse = error > np.where(is_unresolved, sizes, sizes + survey.tolerance)
+        self.lose(is_coarse, panels.row, "has features too fine or too many to resolve")
+        totals = self.summed(panels, bounds._replace(error=error), ~is_unresolved)
+        if (rest := is_unresolved & ~is_far & ~np.all(self.lost[:, panels.row], axis=0)).any():
+            totals = work.adapt(panels.taken(rest).closed(), False, totals)
+        return self.finished(totals)
+
+    def proved(self, panels: Panels, landmarks: Sequence[Landmark[Number]]) -> Array:
+        row, edge = panels.open_ends()
+        tails = self.survey.proved_tails(panels, row, self.arithmetic.floats(edge))
+        self.lost = tails.error == np.inf
+        panels, bounds, _ = self.survey.refined(panels.widened(self.arithmetic, tails.rungs), self.lost)
+        error = np.logaddexp(bounds.error, bounds.whole + self.slivers(panels, landmarks))
+        self.lose(~(error <= self.survey.sizes(panels, bounds)), panels.row, "has no proved bound")
+        totals = self.summed(panels, bounds._replace(error=error), True)
+        totals[2] += self.exp(tails.error)
+        return self.finished(totals)
+
+    def screened(self, panels: Panels, poles: Places | None, least_rungs: int) -> Panels:
+        """Tested for divergence, and widened as far as the tails matter."""
+        if poles:
+            self.find_poles(poles)
+        row, edge = panels.open_ends()
+        if not len(row) or self.work.is_nested:
+            return panels
+        tails = self.survey.sampled_tails(panels, row, self.arithmetic.floats(edge))
+        reason = (
+            f"diverges{'' if tails.grows else ', or converges too slowly'}: it does not die away at infinity"
+        )
+        self.lose(tails.error == np.inf, np.arange(self.work.rows), reason)
+        return panels.widened(self.arithmetic, np.maximum(tails.rungs, least_rungs))
+
+    def find_poles(self, places: Places) -> None:
+        if (found := self.survey.poles(*places)).any():
+            at = round(min(places.z[found.any(axis=0)], key=abs), 9) + 0
+            self.lose(found, places.row, f"diverges: it has a pole where its variable is {at:.6g}")
+
+    def lose(self, flags: Array, row: Array, reason: str) -> None:
+        if flags.any():
+            self.complain(reason)
+            self.lost = self.lost | by_row(flags, row, self.work.rows, np.maximum, False)
+
+    def finished(self, totals: Array) -> Array:
+        return self.arithmetic.convert(np.where(self.lost, np.nan, totals)) if self.lost.any() else totals
+
+    def slivers(self, panels: Panels, landmarks: Sequence[Landmark[Number]]) -> Array:
+        """The logarithm of the share of each panel's bound that the uncertain place of a step may cost.
+
+        The nodes within some distance of an end weigh less than seven times that distance.
+        """
+        shares = np.zeros(len(panels.row), object)
+        for feature, a, b, c in landmarks:
+            if feature == Feature.KINK and isinstance(c, int) and c == 0:
+                place = -self.arithmetic.functions["ratio"](1, 1) * a / b
+                for i, (left, right) in enumerate(zip(panels.left, panels.right, strict=True)):
+                    share = (place - left) / (right - left)
+                    shares[i] += 17 * share.min(1 - share).max(0).upper() if share.is_finite() else math.inf
+        return self.arithmetic.log2(shares) * math.log(2)
+
+    def summed(self, panels: Panels, bounds: Bounds, is_wanted: Array | bool) -> Array:
+        """By the rule on the wanted panels, but for those that are negligible as a whole."""
+        survey, rows = self.survey, self.survey.rows
+        allowed = np.where(self.lost[:, panels.row], np.inf, survey.sizes(panels, bounds) + survey.tolerance)
+        matters, error = bounds.shortened(allowed)
+        totals: Array = np.zeros((3, len(bounds.error), rows), self.arithmetic.dtype)
+        if np.any(kept := is_wanted & matters):
+            totals = self.work.plain(panels.taken(kept))
+        totals[2] += self.exp(by_row(error, panels.row, rows, np.logaddexp, NOTHING))
+        return totals
+
+    def exp(self, logarithm: Array) -> Array:
+        """Rounded up."""
+        upper = np.clip(logarithm * (1 + np.sign(logarithm) * ROUNDING) + 0.01, -1e18, 1e18)
+        values = self.arithmetic.functions["exp"](self.arithmetic.convert(upper))
+        return self.arithmetic.convert(np.where(upper < 1e18, values, np.inf))
+
+
+def _inner_average(
+    measure: Measure, integrand: Integrand, inputs: list[Disc], marks: list[Landmark[Number]], doubt: Doubt
+) -> list[Disc]:
+    """An estimate and no bound: an inner average is taken for the parabola through three of its values."""
+
+    def across(x: Number) -> Number:
+        if not isinstance(x, Disc) or not x.degree:
+            return x.centre if isinstance(x, Disc) else x
+        return np.array([x.centre + t * np.copysign(x.radius, x.slope) + zero for t in (-1, 0, 1)])
+
+    zero = np.zeros(np.broadcast_shapes(*(np.shape(x.radius) for x in inputs)))
+    moved = [Landmark[Number]._make(map(across, mark)) for mark in marks]
+    found = integrate(
+        measure, FLOAT, False, rebound(integrand, FLOAT.names), [*map(across, inputs)], moved, doubt
+    )
+    triples = (np.broadcast_to(values, (3, *zero.shape)) for values in found)
+    return [
+        Disc(middle, (last - first) / 2, abs(first + last - 2 * middle)) for first, middle, last in triples
+    ]
+
+
+def _scouting_functions() -> dict[str, Any]:
+    return disc_functions() | {name: partial(_inner_average, measure) for name, measure in MEASURES.items()}
+
+
+@dataclass(eq=False)
+class _Heard:
+    """A program whose quadratures complain."""
+
+    size: int
+    code: CodeType
+    quadratures: Mapping[str, Callable[..., object]]
+
+
+def complaint(program: Program, arithmetic: Arithmetic, x: Array) -> str:
+    """Why an average in the program has no value at the one column x, or nothing."""
+    reasons: list[str] = []
+    quadratures = {name: partial(rule, complain=reasons.append) for name, rule in program.quadratures.items()}
+    for tried in dict.fromkeys([FLOAT, arithmetic]):
+        if not reasons:
+            tried.enclose(
+                _Heard(program.size, program.code, quadratures), tried.convert(x), np.zeros(x.shape)
+            )
+    return f"a term of an average in it {reasons[0]}" if reasons else ""

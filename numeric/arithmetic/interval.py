@@ -161,9 +161,9 @@ def interval_functions(arithmetic: Arithmetic, is_rough: bool = False) -> dict[s
 
     def within(record: Function, x: Interval) -> Interval:
         low, high = record.domain
-        if (low, high) == (-inf, inf):
-            return x
-        return kind(*(np.minimum(np.maximum(end, low), high) for end in (x.lo, x.hi)))
+        if (low, high) != (-inf, inf):
+            x = kind(*(np.minimum(np.maximum(end, low), high) for end in (x.lo, x.hi)))
+        return kind.rounded(x.lo, x.hi) if kind is ArbInterval else x  # a bare zero is no number of Arb's
 
     def result(record: Function, x: Interval, lo: Number, hi: Number) -> Interval:
         if kind is not Interval:

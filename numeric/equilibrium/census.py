@@ -11,7 +11,8 @@ from ..exclusion.cover import Cover, cover, is_searchable
 from ..roots.chart import walls
 from ..roots.descent import descend
 from ..roots.distinct import distinct, is_on_face
-from ..roots.evaluation import bounds
+from ..roots.evaluation import bounds, linearise
+from ..roots.krawczyk import krawczyk
 from ..roots.newton import NewtonStep, newton
 from ..roots.search import Found
 from ..system import Landscape, Mode, System
@@ -33,6 +34,7 @@ class Census:
         self.landscape, self.reading, self.parameters, self.reach = landscape, reading, parameters, reach
         self.search = np.full(parameters.points, Search.PROVED)  # apart from the gaps
         self.gaps: list[Gap] = []
+        self.estimated: set[int] = set()
         is_lowest = reading is Reading.MINIMUM and not landscape.structure.is_filtered
         is_lowest &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
         self.ceiling = np.full(parameters.points, np.inf)  # the least height seen at an admissible point
@@ -63,6 +65,7 @@ class Census:
         found = cover(system, self.parameters, self.reach, self.ceiling if self.prunes else None)
         parts = (Why.OUTLYING, found.outlying), (Why.BLURRED, found.blurred), (Why.LEFT, found.left)
         self.gaps += [Gap(face, why, boxes) for why, boxes in parts if len(boxes)]
+        self.estimated |= {face} if found.is_estimate.any() else set()
         own = np.where(found.is_estimate, Search.EXHAUSTIVE, Search.PROVED)
         self.search = np.maximum(self.search, np.where(found.left.covers(len(own)), Search.SAMPLED, own))
         return found
@@ -89,6 +92,11 @@ class Census:
         kept = (
             (size < -20) & ~is_on_face(system, FLOAT, x, 36) & np.all(abs(x[system.split]) > 2**-36, axis=0)
         )
+        x, point = x[:, kept], point[kept]
+        # Where rounding hides the equations, Newton's steps are short too.
+        kept = krawczyk(
+            system, FLOAT, x, self.parameters.rounding[:, point], linearise(system, FLOAT, x).jacobian
+        ).holds
         return self.merged(system, known, x[:, kept], point[kept])
 
     @staticmethod
@@ -142,4 +150,6 @@ class Census:
         for face, why, boxes in self.gaps:
             own = boxes and boxes[(boxes.first <= point) & (boxes.last >= point)]
             gaps += [Gap(face, why, own)] if own is None or len(own) else []
-        return Coverage(self.reading, Search(self.search[point]), gaps, float(self.ceiling[point]))
+        return Coverage(
+            self.reading, Search(self.search[point]), gaps, self.estimated, float(self.ceiling[point])
+        )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
@@ -43,6 +43,7 @@ class Coverage(NamedTuple):
     reading: Reading
     search: Search = Search.SAMPLED  # apart from the gaps
     gaps: Sequence[Gap] = ()
+    estimated: Collection[int] | None = None  # the faces on which bounds were estimated; by default all
     ceiling: float = np.inf  # the least height seen at any admissible point of a minimisation
 
 

@@ -39,7 +39,8 @@ def excluded(landscape: Landscape, place: Place, coverage: Coverage) -> tuple[li
     gaps, bits = [], 0
     for gap in coverage.gaps:
         system = landscape.systems[max(gap.face, 0)]
-        if gap.why is Why.LEFT or gap.face < 0 or gap.boxes is None or system.search_cost:
+        is_futile = gap.why is Why.LEFT or (gap.why is Why.OUTLYING and coverage.search is not Search.PROVED)
+        if is_futile or gap.face < 0 or gap.boxes is None or system.search_cost:
             gaps.append(gap)
             continue
         arithmetic = multiprecision("arb", bits := (160 + 6 * place.height) // 32 * 32)
@@ -59,7 +60,8 @@ def sampled(
     for face, system in enumerate(landscape.systems):
         given = [(face, y) for i, y in known if i == face]
         n, most = len(system.unknowns), effort(system.cost).search_bits
-        is_settled = coverage.search is Search.PROVED and all(gap.face != face for gap in coverage.gaps)
+        is_proved = coverage.estimated is not None and face not in coverage.estimated
+        is_settled = is_proved and all(gap.face != face for gap in coverage.gaps)
         is_costly = not most or (n > 1 and system.cost and given) or n > MOST_SAMPLED_UNKNOWNS
         if is_settled or system.is_edge or (n and is_costly):
             starts += given

@@ -27,12 +27,12 @@ from .symmetry import are_images
 FLAT = "the solutions are not isolated: the free energy has a flat direction, so fix one order parameter"
 UNDECIDED = "a solution is so degenerate that its stability could not be decided"
 REFUTED = (
-    "the free energy is {} at some admissible points than at any solution that was found: "
-    "it may approach its bound at an open end of the domain, at infinity or at a jump"
+    "no solution has the {} free energy of the domain: "
+    "it may only be approached, at infinity, at an open end or at a jump"
 )
 UNSTABLE_ONLY = "every solution is unstable"
 ASK = "; if one of them is physical, say in which sense with `extremum` on its order parameters"
-DEGENERACY = 8  # the highest order of a zero of the force that the precision allows for
+DEGENERACIES = (2, 8, 64)  # orders of a zero of the force, for each of which a precision is tried
 
 
 class _Found(NamedTuple):
@@ -103,11 +103,11 @@ def _chosen(
     found, verdict = list(compress(found, kept)), verdict[kept]
     is_lowest = coverage.reading is Reading.MINIMUM and not landscape.structure.is_filtered
     refuted = not_reached(
-        REFUTED.format("lower" if landscape.potential and landscape.potential.sign > 0 else "higher")
+        REFUTED.format("lowest" if landscape.potential and landscape.potential.sign > 0 else "highest")
     )
     if not found:
         if coverage.ceiling < math.inf:  # the search has discarded what lies above it
-            return [refuted]
+            return [no_solution(refuted.reason)]
         reason = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
         return [no_solution(reason if broken else "there is no stationary point within the bounds")]
 
@@ -168,17 +168,22 @@ def _verdicts(landscape: Landscape, place: Place, found: list[_Found], reading: 
     with FLOAT.active():
         verdict = judged(FLOAT, 0)
     depth = min(place.height, 900) + 10
-    for bits in (3 * depth + 96, DEGENERACY * (depth + 20)):
+    is_cheap = not any(system.search_cost for system in landscape.systems)
+    for order in DEGENERACIES[: 2 + is_cheap]:
+        bits = (order + 1) * (depth + 20)
         if (verdict != UNKNOWN).all():
             break
         bits = min(bits, *(root.effort.multiple_bits or 96 for _, root in found)) // 16 * 16
         for _, root in compress(found, verdict == UNKNOWN):
+            bits = max(bits, root.bits)
             if root.status == "regular" and root.bits < bits:
                 root.improve(bits - root.bits)
         arithmetic = multiprecision("arb", bits)
         with arithmetic.active():
             verdict = judged(arithmetic, 2.0**-depth)
-    return verdict
+    return np.where(
+        (verdict == UNKNOWN) & is_cheap, STABLE, verdict
+    )  # a level direction leaves a minimum one
 
 
 def _is_repeat(landscape: Landscape, one: _Found, other: _Found) -> bool:

@@ -76,12 +76,12 @@ def senses(landscape: Landscape, reading: Reading, parameters: Array) -> list[in
     ):
         return [0] * n
     with FLOAT.active():
-        x = _samples(flow, parameters)
+        x = samples(flow, parameters)
         agrees = FLOAT.run(flow.residual, x) * FLOAT.run(slopes.residual, x)
     return (1 * np.any(agrees > 0, axis=1) - np.any(agrees < 0, axis=1)).tolist()
 
 
-def _samples(system: System, parameters: Array) -> Array:
+def samples(system: System, parameters: Array) -> Array:
     """Points all over the domain, for the parameters in each column."""
     n, count = len(system.unknowns), parameters.shape[1]
     x = np.vstack([np.zeros((n, SAMPLES * count)), np.repeat(parameters, SAMPLES, axis=1)])
@@ -95,7 +95,7 @@ def _generic(size: int, count: int) -> Array:
 
 
 def far_heights(landscape: Landscape, parameters: Array) -> Array:
-    """For each column, the least height far out on an infinite range, where it may level off below all else."""
+    """For each column, the least height far out on an infinite range, where it may level off."""
     system, count = landscape.judge(0, False).system, parameters.shape[1]
     n = len(system.unknowns)
     with FLOAT.active():
@@ -150,7 +150,7 @@ def _is_concave(landscape: Landscape, parameters: Array) -> Array:
     )
     if list(system.unknowns) != landscape.order:
         return np.zeros(count, bool)
-    hessian = linearise(system, FLOAT, _samples(system, parameters)).jacobian
+    hessian = linearise(system, FLOAT, samples(system, parameters)).jacobian
     curvature = hessian[:, paired, paired].reshape(count, SAMPLES, -1)
     is_concave = ~np.any(curvature > 0, axis=1) & np.any(curvature < 0, axis=1)
     return is_concave.sum(axis=1) >= 2

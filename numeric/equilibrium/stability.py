@@ -112,7 +112,11 @@ def _judged(
 def _jacobian(system: System, arithmetic: Arithmetic, x: Array, radius: Array) -> tuple[Array, Array]:
     """In floats, with its error. An entry that has no value is zero, with an error of one."""
     n, packed = len(system.unknowns), arithmetic.enclose(system.linearised, x, radius)
-    matrix, error = (Linearisation.of(system, arithmetic.floats(part)).jacobian[:, :, :n] for part in packed)
+    matrix, error = (Linearisation.of(system, part).jacobian[:, :, :n] for part in packed)
+    if arithmetic.dtype is object:  # a row may lie beyond the range of floats
+        size = arithmetic.convert((abs(matrix) + error).sum(axis=2, keepdims=True))
+        size = np.where((abs(arithmetic.log2(size)) > 500) & (size > 0), size, 1)
+        matrix, error = arithmetic.floats(matrix / size), arithmetic.floats(error / size)
     is_known = np.isfinite(matrix) & np.isfinite(error)
     return np.where(is_known, matrix, 0), np.where(is_known, error, 1)
 

@@ -14,11 +14,13 @@ from ..system import Mode, System
 from . import tails
 from .bounding import Bounder, Parameters
 from .boxes import Boxes, Ruler
+from .estimate import is_dear
 from .ranges import ranges
 from .shaving import shaved
 from .subdivision import Subdivision
 from .tubes import Tubes, at_each_point, is_repeat
 
+DEAR_BOXES = 500  # for a sweep of averages. Continuation is so much faster that few are worth trying
 DEAREST = (5, 8)  # unknowns, which get all the boxes. Fewer need fewer, and with more each box costs more
 MOST_UNKNOWNS = 16
 
@@ -47,6 +49,9 @@ def cover(system: System, parameters: Parameters, reach: float, ceiling: Array |
         most = work.boxes >> abs(min(bounder.n - DEAREST[0], 0) or max(bounder.n - DEAREST[1], 0) // 2)
         if ruler.is_open:  # there will be no proof in any case
             search.patience, most = 0 if search.patience < math.inf else math.inf, most // 3
+        most = min(most, DEAR_BOXES) if is_dear(bounder) else most
+        if bounder.faces and not abs(bounder.on(bounder.system.residual, whole)).hi.any():
+            whole = whole[:0]  # a continuum with one potential, for which its face stands
         found = _collected(system, search, search.run(whole, most))
         found.is_estimate[:] |= ruler.is_open or bool(system.search_cost)
         low, high = ruler.low, ruler.high
@@ -87,12 +92,15 @@ def _domain(bounder: Bounder, signed: list[int], reach: float) -> tuple[Ruler, B
     )
     if radius == np.inf:  # the unknowns may differ in scale, which the solutions within reach show
         ruler = ruler._replace(is_open=True)
-        whole = within(math.exp(reach / (1 + system.search_cost)))
+        if n > 1 or system.search_cost:  # where boxes are many or dear, half the scales must do
+            reach /= 2
+            ruler = ruler._replace(finest=finest / 2 if n > 1 else finest)
+        whole = within(math.exp(reach))
         unit = np.exp2(np.ceil(np.log2(np.maximum(-whole.lo, whole.hi) + TINY))) if len(whole) else unit
         if n > 1:
             radius = tails.radius(system, low[:, 0], high[:, 0], unit[:, 0], given, work.directions)
     if radius < np.inf:
-        ruler = ruler._replace(is_open=False)
+        ruler = ruler._replace(is_open=False, finest=finest)
         whole = within(radius * unit)
     if len(whole):
         width = whole.hi - whole.lo
@@ -124,7 +132,10 @@ def recover(
 def _collected(system: System, search: Subdivision, left: Boxes) -> Cover:
     none, bounder = left[:0], search.bounder
     boxes, y, is_found = at_each_point(bounder, Tubes.joined([Tubes(none, none.lo, none.lo), *search.tubes]))
-    left = Boxes.joined([left, boxes[~is_found]])
+    if not is_found.all():  # Newton's method strayed from a run's solution, so those points go one by one
+        search.tubes = [Tubes(boxes[is_found], y[:, is_found], y[:, is_found])]
+        left = Boxes.joined([left, search.run(boxes[~is_found], 2 * search.examined + 1000)])
+        boxes, y, is_found = at_each_point(bounder, Tubes.joined(search.tubes))
     is_found &= _is_admissible(bounder, boxes, y)
     boxes, y = boxes[is_found], y[:, is_found]
     order = np.argsort(boxes.first, kind="stable")

@@ -23,6 +23,7 @@ MOST_UNKNOWNS = 3
 WIDEST = 64  # the ratio of the distances of a side's ends
 PLACES = (0.21, 0.5, 0.83)  # of the small parts, along the diagonal
 SMALL = (1 / 12, 1 / 6, 1 / 4)  # of each side, by the number of unknowns
+LIKE = 4  # times the range that its parts suggest, beyond which a box may hold a feature of its own
 BEND = 0.7  # in ln|residual|: how far its slope on a ray may be from its rise
 
 
@@ -33,6 +34,11 @@ class Estimate(NamedTuple):
     is_lost: Array  # rounding or overflow hides every equation at every sample
     is_resolved: Array  # `slopes` may stand for the range of the Jacobian
     slopes: Interval
+
+
+def is_dear(bounder: Bounder) -> bool:
+    """A sweep of averages would take intervals a minute, so there a box need only be like its parts."""
+    return bool(bounder.system.search_cost) and bounder.parameters.points > 1
 
 
 def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -> Estimate:
@@ -107,7 +113,7 @@ def _is_needed(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval,
     # A narrow feature that the parts miss shows in the range of the whole.
     spread = (own.hi - own.lo).reshape(bounder.n, len(PLACES), -1).max(axis=1)
     excess = small * np.nan_to_num((residual.hi - residual.lo) / spread, posinf=np.inf).max(axis=0)
-    is_plain = ruler.is_outlying(boxes) & (excess < 4)
+    is_plain = (ruler.is_outlying(boxes) | is_dear(bounder)) & (excess < LIKE)
     is_open &= ~is_plain & ~(is_lost & (excess > NOISE))
     if (tried := np.tile(is_open, len(PLACES))).any():
         found = bounder.verdict(parts[tried], own[:, tried])

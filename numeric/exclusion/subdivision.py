@@ -44,7 +44,10 @@ class Subdivision:
     def run(self, queue: Boxes, most: int) -> Boxes:
         """What is left when `most` boxes have been examined."""
         queue = self.cut(queue, self.by_size(queue))
-        while len(queue) and self.examined + min(len(queue), BATCH) <= most:
+        while len(queue):
+            # Without a ceiling each box in the queue has children to come, so a hopeless search ends early.
+            if self.examined + (2 * len(queue) if self.ceiling is None else min(len(queue), BATCH)) > most:
+                break
             if self.ceiling is not None and len(queue) > BATCH:
                 queue = queue[np.argsort(queue.least)]
             batch, queue = queue[:BATCH], queue[BATCH:]
@@ -92,9 +95,14 @@ class Subdivision:
         return boxes[~(lowest > ceiling)]
 
     def contracted(self, boxes: Boxes, residual: Interval) -> Boxes:
+        if is_first := self.patience < math.inf and estimate.is_dear(self.bounder):
+            is_open = ~self.is_estimated(boxes, residual)
+            if not len(boxes := boxes[is_open]):
+                return boxes
+            residual = residual[:, is_open]
         found, ruler = self.bounder.verdict(boxes, residual), self.ruler
         is_open = ~found.is_empty & ~self.finished(boxes, found.is_simple, True)
-        if self.examined > self.patience and is_open.any():
+        if self.examined > self.patience and is_open.any() and not is_first:
             is_open[is_open] = ~self.is_estimated(boxes[is_open], residual[:, is_open])
         boxes.lo, boxes.hi = found.sides.lo, found.sides.hi
 

@@ -50,7 +50,7 @@ class Extrema(FaceSystems):
 
     @cached_property
     def walls(self) -> Walled:
-        return Walled(self.problem.derivation, self.problem.fixed)
+        return Walled(self.problem)
 
     @cached_property
     def walled(self) -> System | None:
@@ -92,7 +92,7 @@ class Extrema(FaceSystems):
             reduction = (
                 problem.reduction
                 if problem.reduction.is_oriented
-                else reduce(f, order, margins, problem.sign, False)
+                else reduce(f, order, margins, problem.sign, True)
             )
         elif -1 in self.structure.senses:  # a change of coordinates would mix the senses
             reduction = downhill([partial(problem.sign * f, x) for x in order], order)

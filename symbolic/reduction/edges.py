@@ -26,6 +26,10 @@ from .unknowns import Reduction, downhill
 class Walled(Stratified):
     """In the model's own variables and one multiplier for each kink and each joint condition."""
 
+    def __init__(self, problem: Stratified) -> None:
+        super().__init__(problem.derivation, problem.fixed)
+        self.pinned = {pin for face in problem.faces for pin in face.pins.items()}
+
     def is_closed(self, margin: Expr) -> bool:
         """Where f has a limit on the bound and may rise from it, as −x·ln x does."""
         f = self.sign * self.free_energy
@@ -111,18 +115,29 @@ class Walled(Stratified):
     def modes(self) -> list[Modes]:
         found = []
         for y, sides in self.bounds.items():
-            rests = [mode for mode, ends in zip(RESTING, sides, strict=True) if self.can_rest(y, ends)]
+            rests = [
+                mode
+                for mode, ends in zip(RESTING, sides, strict=True)
+                if any(self.can_rest(y, e) for e in ends)
+            ]
             allowed = Mode.FREE + sum(rests)
             found.append(Modes(allowed, Mode.FREE if y in self.multipliers else sum(rests)))
         return found
 
-    def can_rest(self, y: Expr, ends: Sequence[Expr]) -> bool:
+    def can_rest(self, y: Expr, end: Expr) -> bool:
+        """Not on an open end, and not where the solutions are stationary points of a face in any case."""
+        if y in self.multipliers:
+            return True
         strict = [self.reduction.margin(c.margin) for c in self.explicit_conditions if c.strict]
-        return (y in self.multipliers and bool(ends)) or any(
-            all(substitute(margin, {y: end}) != 0 for margin in strict)
-            and not is_undefined(substitute(self.reduced_free_energy, {y: end}))
-            for end in ends
-        )
+        if any(substitute(margin, {y: end}) == 0 for margin in strict):
+            return False
+        if is_undefined(substitute(self.reduced_free_energy, {y: end})):
+            return False
+        if (y, end) not in self.pinned:
+            return True
+        slopes = {x: substitute(slope, {y: end}) for x, slope in self.reduction.residuals.items()}
+        level = {x for x, slope in slopes.items() if not is_undefined(slope) and self.is_zero(slope)}
+        return y not in level and not (level and level == slopes.keys() - {y})
 
 
 RESTING = (Mode.LOW, Mode.HIGH)

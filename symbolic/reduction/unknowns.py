@@ -17,7 +17,7 @@ from ..calculus.rational import is_algebraic, tidy
 from ..language.spec import Condition
 from .elimination import eliminate
 from .entropic import Stretch, edge_of, stretched, stretches_for
-from .stationarity import linear_part, solved_forms
+from .stationarity import isolated, linear_part, solved_forms
 
 NEAR = 8  # a shift up to this costs a power few digits when it is multiplied out
 
@@ -31,7 +31,7 @@ class Reduction:
     simplify: Callable[[Expr], Expr]
 
     stretches: dict[Expr, Stretch] = field(default_factory=dict)
-    is_oriented: bool = True  # or else the residual is a polynomial of either sign
+    is_oriented: bool = True  # or else a residual may have either sign
 
     def rewrite(self, expr: Expr) -> Expr:
         """A quantity, in the best form for these unknowns."""
@@ -87,9 +87,12 @@ def conjugates(gradient: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]
 
 
 def reduce(
-    f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: int, to_polynomial: bool = True
+    f: Expr, order: Sequence[Expr], margins: Sequence[Condition], sign: int, for_flow: bool = False
 ) -> Reduction:
-    """`sign` is 1 when the equilibrium is the lowest free energy, and −1 when it is the highest."""
+    """`sign` is 1 when the equilibrium is the lowest free energy, and −1 when it is the highest.
+
+    With `for_flow`, each residual keeps the sign that says which way its unknown flows.
+    """
     coordinates, change = _coordinates(f, order, margins)
     unknowns = list(coordinates)
     original, f = f, substitute(f, change)
@@ -104,7 +107,7 @@ def reduce(
     crosses = has_variance(f, unknowns) or bool(conjugates(gradient, unknowns))
     if not has_variance(f, unknowns) and _is_shifted(f, unknowns, not crosses):
         return descent(sign * original, order, margins)
-    to_polynomial &= crosses or len(unknowns) == 1 or not f.is_polynomial(*unknowns)
+    to_polynomial = not for_flow and (crosses or len(unknowns) == 1 or not f.is_polynomial(*unknowns))
     if algebraic := to_polynomial and eliminate(gradient, ranked, [m for m, strict in changed if strict]):
         y, residual, rewrite = algebraic
         return Reduction(
@@ -130,8 +133,19 @@ def reduce(
         for own, (y, right), equation in zip(unknowns, forms, gradient, strict=True)
         if y not in explicit
     }
+    # Two equations may give the same conjugate. Then the spare one defines it, and the other takes its place.
+    is_oriented = True
+    for (own, right), equation in zip(forms, gradient, strict=True) if crosses else ():
+        for y, _ in (
+            form for form in forms if right is None and form[1] is not None and form[0] in residuals
+        ):
+            value = isolated(equation, y, unknowns)
+            if value is not None and symbols_of(value) & set(unknowns) == {own} and is_oriented:
+                residuals[own] = residuals.pop(y) / (partial(value, own) if for_flow else 1)
+                explicit, is_oriented = {y: value} | explicit, False
     definitions = explicit | {y: stretch.value for y, stretch in stretches.items()} | change
-    return Reduction(residuals, definitions, {y: coordinates[y] for y in residuals}, change, tidy, stretches)
+    kept = {y: coordinates[y] for y in residuals}
+    return Reduction(residuals, definitions, kept, change, tidy, stretches, is_oriented)
 
 
 def _is_shifted(f: Expr, unknowns: Sequence[Expr], doubts: bool) -> bool:

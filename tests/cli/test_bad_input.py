@@ -97,7 +97,7 @@ UNSOLVABLE = {
     "flat": (toy("(x + y - a)**2 + (x + y)**4", order="x = 1; y = 0.3"), "flat direction"),
     "sloping": (toy("exp(x) + a*x"), "no "),
     "asymptote": (toy("a*exp(-x)"), "no "),
-    "out of bounds": (toy("(x - 2*a)**2", order="x = { min = 0, max = 1 }"), "no "),
+    "ruled out": (toy("(x - 2*a)**2", keys='conditions = ["0 < x < 1"]'), "no "),
     "complex": (toy("x**2 + log(-a - x**2)"), "no "),
     "complex constant": (toy("(x - a)**2 + sqrt(-a)"), "real"),
     "infinite": (toy("(x - a)**2 + 1/(b - 1)", "a = 1; b = 1"), "real"),

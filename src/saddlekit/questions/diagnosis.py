@@ -14,6 +14,7 @@ from saddlekit.numeric.arithmetic.place import Place
 from saddlekit.numeric.equilibrium.deep_search import starting_inputs
 from saddlekit.numeric.equilibrium.homotopy import Fate, fates
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
+from saddlekit.numeric.equilibrium.reading import samples
 from saddlekit.numeric.equilibrium.solution import Request, Solution
 from saddlekit.numeric.quadrature.average import complaint
 from saddlekit.numeric.roots.evaluation import bounds
@@ -34,6 +35,8 @@ def diagnose(
             )
         ]
     reason = failure.reason
+    if not _is_real_anywhere(landscape, chosen):
+        return [replace(failure, reason="the free energy is not finite and real at these parameters")]
     for fate in _fates(model, chosen, request):
         if fate.vanishing or fate.diverging:
             events = [f"{name} goes to 0" for name in fate.vanishing[:1]]
@@ -100,6 +103,13 @@ def _fates(model: Solvable, chosen: Setting, request: Request) -> Iterator[Fate]
     yield from fates(
         landscape, place.moved(start), place.moved({k: target[k] for k in moving}), request.arithmetic
     )
+
+
+def _is_real_anywhere(landscape: Landscape, chosen: Setting) -> bool:
+    system = landscape.slopes.system
+    with FLOAT.active():
+        x = samples(system, Place(chosen.numbers).column(landscape.inputs, FLOAT)[0][:, None])
+        return bool(system.fences.size or system.cost) or not np.isnan(FLOAT.run(system.height, x)).all()
 
 
 def _flat_direction(landscape: Landscape, chosen: Setting) -> str:

@@ -146,6 +146,10 @@ class ArbInterval(Interval):
 
     guarded = rounded
 
+    def __abs__(self) -> Self:
+        size = super().__abs__()
+        return self.rounded(size.lo, size.hi)  # so that its zero is Arb's too
+
     def total(self, axis: int) -> Self:
         return self.rounded(self.lo.sum(axis), self.hi.sum(axis))
 

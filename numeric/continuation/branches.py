@@ -34,6 +34,7 @@ class Branch:
     signs: Array  # of the reported values
     ends: tuple[str, str]  # "" at the end of the range
     order: Array  # the first of the reported values
+    is_stable: Array = field(init=False)
     state: Array = field(init=False)
 
     @property

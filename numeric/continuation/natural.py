@@ -65,7 +65,7 @@ class Walk:
         size = abs(y)
         return (size + (1 + size.sum()) * SETTLED) * self.arithmetic.number(2) ** -(self.arithmetic.bits // 2)
 
-    def corrected(self, system: System, y: Array, d: Number) -> Point | None:
+    def corrected(self, system: System, y: Array, d: Number, settled: float = SETTLED) -> Point | None:
         """Newton's method at a fixed parameter."""
         arithmetic, n = self.arithmetic, len(y)
         velocity, jacobian = y, np.empty((1, 0, 0))
@@ -74,7 +74,7 @@ class Walk:
             jacobian, right = slopes[:, :, :n], np.concatenate([residual[None], slopes[:, :, n:]], axis=2)
             step, velocity = -arithmetic.solve(jacobian, right)[0].T
             y = arithmetic.convert(y + step)
-            if np.all(abs(step) <= SETTLED * d * abs(velocity) + self.noise(y)):
+            if np.all(abs(step) <= settled * d * abs(velocity) + self.noise(y)):
                 break
             if attempt == 8:
                 return None
@@ -123,7 +123,9 @@ class Walk:
             if node.d <= last or octaves < SHORTEST:
                 return
             d = self.arithmetic.number(node.d * self.arithmetic.number(2) ** -octaves)
-            d, points, worst = last if d < last * 1.001 and lands else max(d, last / 256), [], -math.inf
+            if d - last < (node.d - d) / 8:
+                d = last if lands else max(d, last / 256)
+            points, worst = [], -math.inf
             for i, (system, point) in enumerate(zip(self.systems, node.points, strict=True)):
                 new, miss = self.stepped(system, point, node.d, d)
                 if not new:

@@ -133,7 +133,11 @@ def _chosen(
     for k in range(len(order)) if request.all else [is_best.argmax()]:
         face, root = found[order[k]]
         solution = finish(root, request, essential)
-        solution.unknowns = None if root.system.is_edge else (face, np.array([*map(to_mpf, root.y)], object))
+        y = np.array([*map(to_mpf, root.y)], object)
+        if root.system.is_edge:  # edges are the last systems
+            solution.edge = landscape.edges[face - len(landscape.systems)], y
+        else:
+            solution.unknowns = face, y
         solution.state, solution.limit = STATES[labels[k]] * (solution.status == "ok"), root.system.limit
         solutions.append(solution)
     return solutions

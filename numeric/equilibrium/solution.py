@@ -48,6 +48,7 @@ class Solution:
     undefined: dict[str, str] = field(default_factory=dict)
     unknowns: tuple[int, Array] | None = None  # the face and the solver's own unknowns, to go on from
     search: str = ""  # proved, exhaustive or sampled
+    edge: tuple[tuple[int, ...], Array] | None = None  # or on an edge, its modes and unknowns
     status: str = "ok"
     reason: str = ""
     undecided: str = ""  # the part of the domain that was only sampled

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Arithmetic, Array, apply, square
+from ..arithmetic.base import FLOAT, Arithmetic, Array, apply
 from ..roots.evaluation import Linearisation, bounds
 from ..system import Landscape, System
 from .reading import INFERRED, Reading
@@ -219,27 +219,3 @@ def _on_edge(system: System, group: Solutions, arithmetic: Arithmetic) -> Array:
     # The bordered Hessian of a constrained minimum has one negative eigenvalue for each constraint.
     downhill = ((spectrum.values.real < 0) & ~spectrum.is_null).sum(axis=1)
     return np.where(is_valley & (downhill <= system.multipliers), STABLE, UNSTABLE)
-
-
-def downhill_directions(landscape: Landscape, system: System, values: Array) -> Array:
-    """The number of negative eigenvalues of the Hessian at each solution, or −1 where it is not finite."""
-    inputs = values[[system.row[name] for name in (*landscape.order, *landscape.parameters)]]
-    with FLOAT.active():
-        hessian = square(FLOAT.run(landscape.hessian, inputs))
-        hessian = np.clip(hessian, -1e150, 1e150)  # an entropy's curvature is infinite at a bound
-        finite = np.isfinite(hessian).all(axis=(1, 2))
-        hessian[~finite] = 1
-        for _ in range(3):  # scaling keeps the signature, and lets small eigenvalues show
-            scale = 1 / np.sqrt(abs(hessian).max(axis=2) + 1e-300)
-            hessian = hessian * scale[:, :, None] * scale[:, None, :]
-        return np.where(finite, (np.linalg.eigvalsh(hessian) < -1e-14).sum(axis=1), -1)
-
-
-def are_stable(landscape: Landscape, values: Array, point: Array, is_best: Array, face: Array) -> Array:
-    """The solutions are sorted by point, and then from best to worst."""
-    stable = np.array([bool(system.limit) for system in landscape.systems])[face]
-    rivals = np.flatnonzero(~stable & np.isin(point, point[~is_best & ~stable]))
-    if len(rivals):
-        directions = downhill_directions(landscape, landscape.systems[0], values[:, rivals])
-        stable[rivals] = directions == directions[np.searchsorted(point[rivals], point[rivals])]
-    return stable

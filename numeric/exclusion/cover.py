@@ -40,8 +40,13 @@ def is_searchable(system: System) -> bool:
     return effort(system.search_cost).boxes > 0 and len(system.unknowns) <= MOST_UNKNOWNS
 
 
-def cover(system: System, parameters: Parameters, reach: float, ceiling: Array | None = None) -> Cover:
-    """In float64. A singular end is resolved to e^−reach, and a tail with no leading order to e^reach."""
+def cover(
+    system: System, parameters: Parameters, reach: float, ceiling: Array | None = None, boxes: int = 0
+) -> Cover:
+    """In float64. A singular end is resolved to e^−reach, and a tail with no leading order to e^reach.
+
+    It examines at most so many `boxes`, if that is less than usual.
+    """
     bounder, work = Bounder(system.relaxed, FLOAT, parameters), effort(system.search_cost)
     with FLOAT.active():
         ruler, whole = _domain(bounder, system.signed, reach)
@@ -52,7 +57,7 @@ def cover(system: System, parameters: Parameters, reach: float, ceiling: Array |
         most = min(most, DEAR_BOXES) if is_dear(bounder) else most
         if bounder.faces and not abs(bounder.on(bounder.system.residual, whole)).hi.any():
             whole = whole[:0]  # a continuum with one potential, for which its face stands
-        found = _collected(system, search, search.run(whole, most))
+        found = _collected(system, search, search.run(whole, min(most, boxes or most)))
         found.is_estimate[:] |= ruler.is_open or bool(system.search_cost)
         low, high = ruler.low, ruler.high
         is_lone = ruler.is_open and bounder.n == parameters.points == 1 and not system.search_cost
@@ -110,6 +115,12 @@ def _domain(bounder: Bounder, signed: list[int], reach: float) -> tuple[Ruler, B
             )
         )
     return ruler, whole
+
+
+def is_bounded(system: System, parameters: Parameters, reach: float) -> bool:
+    """Whether some radius holds all solutions, for all parameters within their rounding."""
+    with FLOAT.active():
+        return not _domain(Bounder(system.relaxed, FLOAT, parameters), system.signed, reach)[0].is_open
 
 
 def recover(

@@ -14,12 +14,16 @@ from ..continuation.anchors import Survey
 from ..continuation.arclength import Curve, Track
 from ..continuation.branches import nearest_segment
 from ..continuation.limits import limit
-from ..equilibrium.deep_search import starting_inputs
+from ..equilibrium import stability
 from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE, ceiling
+from ..equilibrium.reading import reading_at
 from ..equilibrium.solution import Request, Solution
+from ..equilibrium.stability import Solutions, verdicts
+from ..roots.distinct import distinct
 from ..roots.evaluation import height, linearise, reported
 from ..roots.search import search
 from ..system import GAP
+from ..transitions.bifurcation_diagram import starts_on
 from ..transitions.branch_point import BranchPoint
 from ..transitions.family import OTHER
 from ..transitions.first_order import Coexistence, Merger
@@ -200,9 +204,17 @@ class Trace:
                 yield Line(kind, points, state, level)
 
     def is_best(self, nodes: Array) -> Array:
-        """Whether no other solution has a better free energy."""
-        f = height(self.system, self.reported(self.x[:, nodes]))
-        return f <= _lowest(self.plane, self.points[:, nodes]) + 1e-11 * (abs(f) + 0.01)
+        """Whether the line's own state is stable, to within the line's accuracy, and no other is better."""
+        x, n = self.x[:, nodes], len(self.landscape.systems[self.kind.face].unknowns)
+        values, own = self.reported(x), np.vstack([x[:n], x[self.n - 1 :]])
+        f = height(self.system, values)
+        lowest = _lowest(self.plane, self.kind.face, own) if len(nodes) else f
+        return abs(f - lowest) <= 1e-11 * (abs(f) + 0.01) + 4 * self.mismatch(values)
+
+    def mismatch(self, values: Array) -> Array | float:
+        """How far rounding has left the free energies of two coexisting states apart."""
+        rows = [self.system.row.get("free_energy" + mark) for mark in ("", OTHER)]
+        return 0 if rows[1] is None else abs(values[rows[0]] - values[rows[1]])
 
     def has_corner(self, node: int, corners: Array) -> bool:
         """Whether a critical point lies between this node and the next, where it ends both stretches."""
@@ -229,15 +241,24 @@ def _closed(plane: Plane, points: Array, corners: Array) -> Array:
     return points
 
 
-def _lowest(plane: Plane, points: Array) -> Array:
-    """The best signed free energy of any admissible solution at each point."""
-    landscape = plane.landscapes[0]
-    parameters = plane.place.beneath(points, landscape.inputs)
-    lowest = np.full(points.shape[1], np.inf)
-    for face, starts in enumerate(starting_inputs(landscape, FLOAT, parameters) if points.size else ()):
+def _lowest(plane: Plane, known_face: int, known: Array) -> Array:
+    """The least height of a stable solution, at the parameters of each of these known ones."""
+    landscape, count = plane.landscapes[0], known.shape[1]
+    parameters = known[-len(landscape.inputs) :]
+    groups, heights = [], []
+    for face, starts in enumerate(starts_on(landscape, parameters)):
         system = landscape.outline(face)
         x, owner, _ = search(system, FLOAT, starts, plane.place.reach(FLOAT))
+        if face == known_face:
+            x, owner = distinct(system, FLOAT, np.hstack([known, x]), np.append(np.arange(count), owner))
         values = reported(system, FLOAT, x)
-        inside = np.all(values[system.margin_rows] >= 0, axis=0)
-        lowest = np.fmin(lowest, ceiling(owner, height(system, values), inside, len(lowest)))
-    return lowest
+        inside = np.all(values[system.margin_rows] >= -1e-9 * (face == known_face), axis=0)
+        radius = abs(x[:, inside]) * FLOAT.ball.unit
+        radius[len(system.unknowns) :][:2] += [[RESOLUTION * side.width / 10] for side in plane.sides]
+        groups.append(Solutions(face, x[:, inside], radius, owner[inside]))
+        heights.append(height(system, values[:, inside]))
+    [reading] = reading_at(landscape, parameters[:, [count // 2]])
+    competes = np.concatenate(verdicts(landscape, reading, groups)) != stability.UNSTABLE
+    return ceiling(
+        np.concatenate([group.point for group in groups]), np.concatenate(heights), competes, count
+    )

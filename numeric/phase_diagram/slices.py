@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +17,26 @@ from ..equilibrium.ranking import EQUILIBRIUM
 from ..equilibrium.solution import Request, Solution
 from ..parallel import Workers, parallel_map
 from ..transitions import detection as events
-from ..transitions.bifurcation_diagram import BifurcationDiagram
+from ..transitions.bifurcation_diagram import BifurcationDiagram, edges_at
+from ..transitions.decomposition import Decomposition, has_cells
 from ..transitions.refinement import resolved
 from ..transitions.touch import Touch
 from .lines import Trace
 from .plane import Line, Plane, Seed
+from .turning import SMALL, turns
 
 SLICES = np.array([0.023, 0.17, 0.39, 0.61, 0.83, 0.977])  # in each direction
 MORE_SLICES = (1e-5, 0.09, 0.28, 0.5, 0.72, 0.91, 1 - 1e-5)  # for a line of limits, which has no equations
+RIM = 1e-3
 ROUNDS = 3
 
-Cut = tuple[int, float]  # the side along which a slice runs, and its place on the other
+MOST_CUTS = 8  # for the turning points of one kind of line
+
+
+class Cut(NamedTuple):
+    along: int  # the side
+    share: float  # of the other side
+    beside: tuple[float, ...] = ()  # values along it between which a line may cross
 
 
 def phase_lines(
@@ -34,16 +44,19 @@ def phase_lines(
 ) -> tuple[list[Line], list[tuple[str, Solution]]]:
     """The lines, and the critical and tricritical points at which first-order ones end."""
 
-    def seeds_on(cuts: Iterable[Cut]) -> list[Seed]:
-        found = parallel_map(partial(_slice, plane), list(cuts), workers=workers, description="slices")
+    def seeds_on(cuts: Iterable[Cut | tuple[int, float]]) -> list[Seed]:
+        found = parallel_map(
+            partial(_slice, plane), [Cut(*cut) for cut in cuts], workers=workers, description="slices"
+        )
         return [seed for seeds in found for seed in seeds]
 
-    seeds = first_seeds = seeds_on(product((0, 1), SLICES))
+    plane = _with_edges(plane)
+    seeds = first_seeds = seeds_on([*product((0, 1), SLICES), *_rim(plane)])
     traces: list[Trace] = []
     ends: list[tuple[str, Solution]] = []
     corners = np.empty((2, 0))
     with FLOAT.active():
-        for _ in range(ROUNDS):
+        for is_first in (True, *[False] * ROUNDS):
             known = len(traces)
             for seed in progress([s for s in seeds if s.event.is_located], "lines"):
                 if not any(trace.takes(seed) for trace in traces):
@@ -57,12 +70,23 @@ def phase_lines(
                     corners = np.hstack([corners, where])
             new = [line for trace in traces[known:] for line in trace.lines(corners)]
             cuts = [cut for line in new for cut in _cuts_beyond(plane, line, corners)]
+            cuts += _cuts_between(plane, traces) if is_first else ()
             seeds = seeds_on(cuts + [cut for trace in traces[known:] for cut in _cuts_across(trace, corners)])
         lines = [line for trace in traces for line in trace.lines(corners)]
         if limits := [seed for seed in first_seeds if seed.event.gap]:
             more = seeds_on(product((0, 1), MORE_SLICES))
             lines += _limit_lines(plane, limits + [seed for seed in more if seed.event.gap])
     return lines, ends
+
+
+def _with_edges(plane: Plane) -> Plane:
+    """With the bounds and kinks that hold a minimum where two slices cross."""
+    landscape, edges = plane.landscapes[0], set()
+    x, y = ([float(side.at(share)) for share in SLICES] for side in plane.sides)
+    for across in y:
+        inputs = plane.place.beneath(np.array([x, [across] * len(x)]), landscape.inputs)
+        edges.update(edges_at(landscape, plane.place, inputs))
+    return plane._replace(landscapes=[own.with_edges(tuple(sorted(edges))) for own in plane.landscapes])
 
 
 def _is_corner(plane: Plane, point: Array, corners: Array) -> bool:
@@ -76,7 +100,30 @@ def _cuts_beyond(plane: Plane, line: Line, corners: Array) -> Iterator[Cut]:
         if not _is_corner(plane, line.points[:, [end]], corners) and (abs(shares[:, end] - 0.5) < 0.48).all():
             heading = shares[:, end] - shares[:, before]
             across = int(abs(heading).argmax())
-            yield 1 - across, shares[across, end] + 0.012 * np.sign(heading[across])
+            yield Cut(1 - across, shares[across, end] + 0.012 * np.sign(heading[across]))
+
+
+def _rim(plane: Plane) -> Iterator[Cut]:
+    """For the lines that cut a corner. At a bound the equations are too singular for float64."""
+    for across, side in enumerate(plane.sides):
+        for share, end, bound in zip((RIM, 1 - RIM), side.span, side.bounds, strict=True):
+            yield from [Cut(1 - across, share)] * (end != bound)
+
+
+def _cuts_between(plane: Plane, traces: list[Trace]) -> Iterator[Cut]:
+    """Between neighbouring turning points that lie on no known line, which crosses each closed one."""
+    for points, hints in turns(plane):
+        points, hints = (
+            np.array([p for p in part.T if all(t.distance(p) > reach for t in traces)]).reshape(-1, 2).T
+            for part, reach in ((points, 1e-3), (hints[:, :: 1 + hints.shape[1] // 50], SMALL))
+        )
+        for along in (0, 1):
+            shares = np.unique(plane.shares(points)[1 - along].round(9))
+            for share in (shares[:-1] + 0.47 * np.diff(shares))[:MOST_CUTS]:
+                yield Cut(along, share, tuple(points[along]))
+        if hints.size:
+            middle = hints[:, hints.shape[1] // 2]
+            yield from (Cut(along, plane.shares(middle)[1 - along]) for along in (0, 1))
 
 
 def _cuts_across(trace: Trace, corners: Array) -> Iterator[Cut]:
@@ -89,21 +136,23 @@ def _cuts_across(trace: Trace, corners: Array) -> Iterator[Cut]:
         if all(nearest_segment(shares - point[:, None])[0] > 1e-3 for point in known.T):
             middle = shares.shape[1] // 2
             across = int(abs(shares[:, middle] - shares[:, middle - 1]).argmax())
-            yield 1 - across, shares[across, middle - 1 : middle + 1].mean()
+            yield Cut(1 - across, shares[across, middle - 1 : middle + 1].mean())
 
 
 def _slice(plane: Plane, cut: Cut) -> list[Seed]:
-    along, share = cut
+    along, share, beside = cut
     landscape, across = plane.landscapes[along], plane.sides[1 - along].at(share)
-    diagram = BifurcationDiagram(
-        landscape, plane.place.moved({landscape.moving[1]: across}), *plane.sides[along], plane.levels
-    )
-    seeds = []
-    for event in events.transitions(diagram) + events.level_crossings(diagram, plane.levels):
+    place, interior = plane.place.moved({landscape.moving[1]: across}), landscape.without_edges or landscape
+    diagram = BifurcationDiagram(interior, place, *plane.sides[along], plane.levels, landscape.edges, beside)
+    seeds, found = [], events.transitions(diagram)
+    if beside and has_cells(diagram):  # the line may be too fine for float64 to find by itself
+        work = Decomposition(diagram, Request())
+        found = found if work.run(found) else [point.event(landscape) for point in work.named]
+    for event in found + events.level_crossings(diagram, plane.levels):
         places = [event.where] if event.is_located and not isinstance(event.kind, Touch) else []
         if event.gap and event.state == EQUILIBRIUM:
-            found = resolved(diagram, event, Request(8))
-            places = [s.values[landscape.moving[0]] for _, s in found if s.status == "ok"]
+            limits = resolved(diagram, event, Request(8))
+            places = [s.values[landscape.moving[0]] for _, s in limits if s.status == "ok"]
         seeds += [Seed(event, np.array([float(where), float(across)])[:: 1 - 2 * along]) for where in places]
     return seeds
 

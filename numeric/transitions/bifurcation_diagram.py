@@ -15,13 +15,18 @@ from ..continuation.arclength import Axis, Track
 from ..continuation.branches import Branch, branches
 from ..continuation.hermite import hermite
 from ..effort import effort
+from ..equilibrium import stability
 from ..equilibrium.deep_search import starting_inputs
 from ..equilibrium.ranking import states
-from ..equilibrium.stability import are_stable
+from ..equilibrium.reading import Reading, reading_at
+from ..equilibrium.stability import Solutions, verdicts
+from ..exclusion.bounding import Parameters
+from ..exclusion.cover import cover, is_searchable
 from ..roots.newton import NewtonStep, newton
-from .family import Family, Level
+from .family import Edge, Family, Level
 
 NEAREST_BOUND = 1e-4  # how near float64 goes to a bound of the parameter, as a share of the range or of 1
+RUN = 40  # nodes at most that share one verdict on stability
 WIDE = 100  # a range past this size has structure of order one that even steps would miss
 
 
@@ -48,11 +53,11 @@ class Sheet:
         return rows[:, a] + share * (rows[:, b] - rows[:, a])
 
     def height(self, values: Array) -> tuple[Array, Array]:
-        """By interpolation, and a bound on its error. NaN where the sheet is absent or not admissible."""
+        """By interpolation, and a bound on its error. NaN where the sheet is absent or not stable."""
         branch, (a, b, share) = self.branch, self.locate(values)
         f, step = branch.height, branch.parameter[b] - branch.parameter[a]
         rise, first, last = f[b] - f[a], branch["slope:"][a] * step, branch["slope:"][b] * step
-        present = (share >= 0) & (share <= 1) & (branch.is_admissible[a] | branch.is_admissible[b])
+        present = (share >= 0) & (share <= 1) & (branch.is_stable[a] | branch.is_stable[b])
         error = (abs(first - rise) + abs(last - rise)) * share * (1 - share) / 4
         return np.where(present, hermite(f[a], rise, first, last, share), np.nan), error
 
@@ -66,7 +71,10 @@ class Sheet:
 
 
 class BifurcationDiagram:
-    """`bounds` are the parameter's own, within which the range is widened a little to catch its ends."""
+    """`bounds` are the parameter's own, within which the range is widened a little to catch its ends.
+
+    Minima on `edges` take part: by default, those seen at the anchors. More anchors go between `beside`.
+    """
 
     def __init__(
         self,
@@ -75,14 +83,23 @@ class BifurcationDiagram:
         span: tuple[float, float],
         bounds: tuple[float, float],
         levels: Sequence[Level] = (),
+        edges: Sequence[Edge] | None = None,
+        beside: Sequence[float] = (),
     ) -> None:
-        self.landscape, self.place, self.span, self.bounds = landscape, place, span, bounds
-        self.width = span[1] - span[0]
-        systems = [landscape.outline(face, *levels) for face in range(len(landscape.systems))]
-        count = effort(max((system.cost for system in systems), default=0)).anchors
+        self.interior, self.place, self.span, self.bounds = landscape, place, span, bounds
+        self.width, self.levels = span[1] - span[0], levels
+        count = effort(max((system.cost for system in landscape.systems), default=0)).anchors
         smallest = min((abs(float(value)) for value in place.numbers.values() if value), default=1)
         inset = NEAREST_BOUND * min(self.width, 1, max(100 * smallest, 1e-12))
-        self.anchors = anchors = _anchors(*span, *bounds, count, inset)
+        anchors = _anchors(*span, *bounds, count, inset)
+        marks = np.unique(np.clip(beside, anchors[0], anchors[-1]))
+        self.anchors = anchors = np.union1d(anchors, marks[:-1] + 0.47 * np.diff(marks))
+        inputs = place.beneath(anchors[None], landscape.inputs)
+        [self.reading] = reading_at(landscape, inputs[:, [len(anchors) // 2]])
+        self.walled = landscape.walled if self.reading is Reading.MINIMUM else None
+        edges = edges_at(landscape, place, inputs) if edges is None else edges
+        self.landscape = landscape = landscape.with_edges(tuple(edges))
+        systems = [landscape.outline(face, *levels) for face in range(len(landscape.systems))]
         # The range with its margins, or down to the bounds themselves.
         low, high = (bounds[i] if bounds[i] == span[i] else float(anchors[i]) for i in (0, -1))
         self.limits, self.axis = (low, high), Axis.over(anchors[0], anchors[-1])
@@ -91,16 +108,31 @@ class BifurcationDiagram:
         reach = place.reach(FLOAT) + 2.5 * min(abs(np.log(abs(anchors[[0, -1]]))).max(), 60)
         self.branches: list[Branch] = []
         with FLOAT.active():
-            inputs = place.beneath(anchors[None], landscape.inputs)
-            for face, starts in enumerate(starting_inputs(landscape, FLOAT, inputs)):
+            for face, starts in enumerate(starts_on(landscape, inputs)):
                 found = survey(Track(systems[face], FLOAT, self.axis), starts, reach)
                 self.branches += branches(face, found, self.width, len(landscape.order))
             self.sheets = [sheet for i, branch in enumerate(self.branches) for sheet in _sheets(branch, i)]
             self.values = np.unique(np.concatenate([[], *(branch.parameter for branch in self.branches)]))
             sizes = np.concatenate([[0], *(abs(branch.height) for branch in self.branches)])
             self.scale = np.median(sizes[sizes < 1e200])
+            self.judge()
             self.table = self.heights(self.values)
-            self.rank()
+            lowest = self.ceiling(self.table.min(axis=0, initial=np.inf))
+            for branch in self.branches:
+                is_best = branch.height <= lowest[np.searchsorted(self.values, branch.parameter)]
+                branch.state = states(is_best & branch.is_stable, branch.is_stable)
+
+    def again(self, edges: Sequence[Edge] = (), beside: Sequence[float] = ()) -> BifurcationDiagram:
+        edges = list(dict.fromkeys([*self.landscape.edges, *edges]))
+        return BifurcationDiagram(
+            self.interior, self.place, self.span, self.bounds, self.levels, edges, beside
+        )
+
+    def faces(self, level: Level) -> list[int]:
+        """Those on which a level does not vanish identically."""
+        name = f"level:{self.levels.index(level)}"
+        systems = (self.landscape.outline(k, *self.levels) for k in range(len(self.landscape.systems)))
+        return [k for k, system in enumerate(systems) if system.row[name] not in system.zero_rows]
 
     def width_at(self, where: float) -> float:
         """What counts as the size of the range at a point, which is less near zero in a wide one."""
@@ -128,25 +160,62 @@ class BifurcationDiagram:
             heights[i, unsure[i]] = np.fmin(solved, (heights + errors)[i, unsure[i]])
         return heights
 
-    def rank(self) -> None:
-        """Give each node its state, beside the best stationary point at its value of the parameter."""
-        landscape = self.landscape
-        names = [*landscape.order, *landscape.parameters]
-        leaders, best = np.full((len(names), len(self.values)), np.nan), np.full(len(self.values), np.inf)
-        for sheet, heights in zip(self.sheets, self.table, strict=True):
-            if not sheet.branch.system.limit:
-                a, b, share = sheet.locate(self.values)
-                nodes = sheet.branch.reported[: len(names), np.where(share < 0.5, a, b)]
-                leaders, best = np.where(heights < best, nodes, leaders), np.minimum(heights, best)
-        lowest = self.ceiling(self.table.min(axis=0, initial=np.inf))
+    def judge(self) -> None:
+        """Stability changes only with a test function, so one node speaks for each short run of them."""
+        runs = [(branch, nodes) for branch in self.branches for nodes in _runs(branch)]
+        where = np.array([branch.parameter[nodes[len(nodes) // 2]] for branch, nodes in runs])
+        columns: list[list[tuple[Array, int, bool]]] = [[] for _ in self.landscape.systems]
+        for k, (branch, nodes) in enumerate(runs):
+            columns[branch.face].append((branch.x[:, nodes[len(nodes) // 2]], k, True))
+        # An inferred reading depends on the other solutions at the same point.
+        for sheet in self.sheets if self.reading in (Reading.FLOW, Reading.EITHER) else ():
+            (a, b, share), x = sheet.locate(where), sheet.between(sheet.branch.x, where)
+            is_there = (
+                (share >= 0) & (share <= 1) & sheet.branch.is_admissible[a] & sheet.branch.is_admissible[b]
+            )
+            for k in np.flatnonzero(is_there).tolist():
+                if not (runs[k][0] is sheet.branch and runs[k][1][len(runs[k][1]) // 2] in (a[k], b[k])):
+                    columns[sheet.branch.face].append((x[:, k], k, False))
+        groups = []
+        for face, own in ((face, own) for face, own in enumerate(columns) if own):
+            x = np.array([column for column, _, _ in own]).T
+            groups.append(Solutions(face, x, abs(x) * FLOAT.ball.unit, np.array([k for _, k, _ in own])))
         for branch in self.branches:
-            k = np.searchsorted(self.values, branch.parameter)
-            is_best, pair = branch.height <= lowest[k], np.arange(2 * len(k)) // 2
-            values = np.zeros((len(landscape.names), len(pair)))
-            rows = [landscape.names.index(name) for name in names]
-            values[rows, ::2], values[rows, 1::2] = leaders[:, k], branch.reported[: len(names)]
-            stable = are_stable(landscape, values, pair, is_best[pair], np.full(len(pair), branch.face))[1::2]
-            branch.state = states(is_best & branch.is_admissible, stable & branch.is_admissible)
+            branch.is_stable = np.zeros(len(branch.parameter), bool)
+        for group, found in zip(groups, verdicts(self.landscape, self.reading, groups), strict=True):
+            for (_, k, is_own), verdict in zip(columns[group.face], found, strict=True):
+                if is_own:
+                    runs[k][0].is_stable[runs[k][1]] = verdict != stability.UNSTABLE
+
+
+def edges_at(landscape: Family, place: Place, inputs: Array) -> list[Edge]:
+    """The bounds and kinks on which a minimum lies, for some column of inputs. Only the first row varies."""
+    [reading] = reading_at(landscape, inputs[:, [inputs.shape[1] // 2]])
+    if reading is not Reading.MINIMUM or not landscape.walled or not is_searchable(landscape.walled):
+        return []
+    found = cover(landscape.walled, Parameters(inputs, abs(inputs) * FLOAT.ball.unit), place.reach(FLOAT))
+    return sorted({tuple(modes) for modes in found.mode.T.tolist()})
+
+
+def starts_on(landscape: Family, inputs: Array) -> list[Array]:
+    """For each face. An edge has no start of its own."""
+    interior = starting_inputs(landscape.without_edges or landscape, FLOAT, inputs)
+    sizes = (len(system.unknowns) for system in landscape.systems[len(interior) :])
+    return interior + [np.vstack([np.full((n, inputs.shape[1]), 0.47), inputs]) for n in sizes]
+
+
+def _runs(branch: Branch) -> Iterator[Array]:
+    """Admissible nodes with the same inertia and probes. One with hidden signs goes with the last."""
+    system = branch.system
+    rows = [*system.probe_rows, *(row for name, row in system.row.items() if name.startswith("minors:"))]
+    negative = (np.linalg.eigvals(np.nan_to_num(branch.jacobian)).real < 0).sum(axis=1)
+    signs = np.vstack([branch.signs[rows], (1 + negative) * abs(branch.rising)])
+    for row in signs:
+        if len(clear := np.flatnonzero(abs(row) > 0)):
+            row[:] = row[clear[np.maximum(np.searchsorted(clear, np.arange(len(row)), "right") - 1, 0)]]
+    cuts = np.flatnonzero(np.diff(np.vstack([np.nan_to_num(signs), branch.is_admissible])).any(axis=0)) + 1
+    for nodes in np.split(np.arange(len(negative)), cuts):
+        yield from np.array_split(nodes, -(-len(nodes) // RUN)) if branch.is_admissible[nodes[0]] else ()
 
 
 def _anchors(low: float, high: float, least: float, most: float, count: int, inset: float) -> Array:

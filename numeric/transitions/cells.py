@@ -18,20 +18,22 @@ import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
 from ..arithmetic.functions import Number
+from ..arithmetic.interval import Interval, kind_for
 from ..arithmetic.multiprecision import Multiprecision, to_mpf
-from ..arithmetic.place import Place
 from ..continuation.natural import Node, Walk
 from ..equilibrium.answers import solve_at
 from ..equilibrium.ranking import best_first
 from ..equilibrium.solution import LEAST_DIGITS, Request
-from ..roots.evaluation import enclosed_report
+from ..exclusion.ranges import ranges
 from ..roots.refinement import Root
 from ..system import System
+from .bifurcation_diagram import BifurcationDiagram
 from .family import Family
 from .first_order import Coexistence
 
-MOST_SEGMENTS = 300  # on which the gaps between free energies are bounded, in each half of a cell
-NEAREST_BOUND = 1e-6  # closer to a bound of the parameter, the slopes are too singular to bound
+MOST_SEGMENTS = 2000  # on which the gaps between free energies are bounded, in each half of a cell
+MOST_OPEN = 150  # at one time. More mean that the gap is small throughout, and not at one place
+NEAR_BOUND = 1e-7  # of a cell. Slopes there are often too singular to bound, so less is spent on them
 DEEPEST = 1e-290  # the nearest to zero that a jump is looked for
 
 
@@ -55,6 +57,7 @@ class Arrival(NamedTuple):
 
 @dataclass
 class Half:
+    family: Family
     walk: Walk
     faces: list[int]
     nodes: list[Node]
@@ -75,28 +78,32 @@ class Half:
             found.append(Arrival(self.faces[i], point.y, i == _best(last), height, error, point.slope, drift))
         return found
 
-    def slopes(self, a: Node, b: Node) -> tuple[Array, Array]:
-        """The middle and radius of each height's slope between two nodes, on a box round its branch."""
-        walk, width, found = self.walk, a.d - b.d, []
+    def slopes(self, a: Node, b: Node) -> Interval:
+        """The range of each height's slope between two nodes, on a box round its branch."""
+        walk, kind = self.walk, kind_for(self.walk.arithmetic)
+        ends = sorted(walk.arithmetic.number(walk.parameter(node)) for node in (a, b))
+        given, found = [kind(*ends), *map(kind.exact, walk.constants)], []
         for system, first, last in zip(walk.systems, a.points, b.points, strict=True):
             # An unknown that turns between the nodes strays beyond them.
             turn = (first.velocity * last.velocity < 0) * np.minimum(abs(first.velocity), abs(last.velocity))
-            radii = np.array(
-                [*(abs(first.y - last.y) / 2 + width * turn), width / 2, *0 * walk.constants], object
+            lo, hi = (
+                np.minimum(first.y, last.y) - (a.d - b.d) * turn,
+                np.maximum(first.y, last.y) + (a.d - b.d) * turn,
             )
-            x = walk.inputs((first.y + last.y) / 2, (a.d + b.d) / 2)
-            parts = enclosed_report(system, walk.arithmetic, x, walk.arithmetic.convert(radii)[:, None])
-            found.append([part.values[system.row["slope:"], 0] for part in parts])
-        return np.array(found)[:, 0], np.array(found)[:, 1]
+            slope = ranges(
+                self.family.slope(system), walk.arithmetic, [*map(kind.guarded, lo, hi), *given], 1
+            )
+            found.append([slope.lo[0, 0], slope.hi[0, 0]])
+        return kind(*np.array(found, object).T)
 
     def is_decided(self, a: Node, b: Node) -> bool:
         """Whether each rival of the best state at `a` stays above it, or crosses once to be best at `b`."""
-        i, j, (middle, radius) = _best(a), _best(b), self.slopes(a, b)
+        i, j, slopes = _best(a), _best(b), self.slopes(a, b)
         for k in (k for k in range(len(self.faces)) if k != i):
             first, last = (node.points[k].height - node.points[i].height for node in (a, b))
-            slope, doubt = abs(middle[k] - middle[i]), radius[k] + radius[i]
-            is_far = k != j and first + last > (a.d - b.d) * (slope + doubt)
-            if not (is_far or slope > doubt) or not (k == j or last > 0):
+            slope = slopes[k] - slopes[i]
+            is_far = k != j and first + last > (a.d - b.d) * abs(slope).hi
+            if not (is_far or slope.lacks_zero) or not (k == j or last > 0):
                 return False
         return True
 
@@ -104,19 +111,25 @@ class Half:
 class Cell:
     """`reason` says why it could not be solved. `unbounded` lists where only samples rule out a jump."""
 
-    def __init__(self, family: Family, place: Place, arithmetic: Multiprecision, low: End, high: End) -> None:
-        self.family, self.place, self.arithmetic, self.ends = family, place, arithmetic, (low, high)
+    def __init__(self, diagram: BifurcationDiagram, arithmetic: Multiprecision, low: End, high: End) -> None:
+        self.family, self.place = family, place = diagram.landscape, diagram.place
+        self.arithmetic, self.ends = arithmetic, (low, high)
         self.halves: list[Half] = []
         self.unbounded: list[tuple[float, float]] = []
         self.jumps: list[tuple[Coexistence, Root]] = []
         middle = simple_between(low.where, high.where)
         here = place.moved({family.moving[0]: middle})
-        found = solve_at(family, here, Request(LEAST_DIGITS, all=True)).careful[0]
+        found = solve_at(diagram.interior, here, Request(LEAST_DIGITS, all=True)).careful[0]
         self.reason = next((s.reason for s in found if s.status == "not_reached"), "")
         self.has_solutions = any(s.status == "ok" for s in found)
-        stable = [s for s in found if s.unknowns and s.state != "unstable"]
-        if self.reason or not stable:
+        self.search = found[0].search
+        stable = [s for s in found if s.status == "ok" and s.state != "unstable"]
+        self.new_edges = [s.edge[0] for s in stable if s.edge and s.edge[0] not in family.edges]
+        if self.reason or self.new_edges or not stable:
             return
+        for s in stable:
+            if s.edge:
+                s.unknowns = len(diagram.interior.systems) + family.edges.index(s.edge[0]), s.edge[1]
         order = np.nan_to_num([[float(s.values.get(name, 0)) for s in stable] for name in family.order])
         inputs, zeros = here.column(family.inputs, FLOAT)[0][:, None], np.zeros(len(stable))
         starts = [stable[i].unknowns for i in best_first(family, zeros, zeros, zeros == 0, order, inputs)]
@@ -127,9 +140,9 @@ class Cell:
         family, arithmetic, d = self.family, self.arithmetic, abs(middle - end.where)
         systems: list[System] = []
         walk = Walk(systems, arithmetic, self.place.column(family.inputs[1:], arithmetic)[0], end.where, side)
-        half = Half(walk, [], [Node(d, [])], end, False)
+        half = Half(family, walk, [], [Node(d, [])], end, False)
         for face, y in starts:
-            if not (point := walk.corrected(family.outline(face), arithmetic.array(y), d)):
+            if not (point := walk.corrected(family.outline(face), arithmetic.array(y), d, 0)):
                 self.reason = "a solution there is not regular"
                 return
             # Mirror images have one free energy, and the first stands for all.
@@ -173,14 +186,14 @@ class Cell:
         walk, ticket = half.walk, count()
         queue = [(-float(a.d - b.d), next(ticket), a, b) for a, b in pairwise(half.nodes)]
         heapq.heapify(queue)
-        sliver = NEAREST_BOUND * min(float(half.nodes[0].d), 1) * half.end.is_bound
-        for examined in count():
-            if not queue:
-                return
+        examined, sliver = 0, NEAR_BOUND * float(half.nodes[0].d) * half.end.is_bound
+        while queue:
             a, b = heapq.heappop(queue)[2:]
-            is_change, has_time = _best(a) != _best(b), examined < MOST_SEGMENTS
+            examined += 1 if a.d > sliver else 10
+            is_change, has_time = _best(a) != _best(b), examined < MOST_SEGMENTS and len(queue) < MOST_OPEN
+            examined += MOST_SEGMENTS * (not has_time)
             is_short = a.d < 1.1 * b.d  # so that Newton's method starts near
-            if has_time and (is_change or a.d > sliver):
+            if has_time or (is_change and a.d > 1.001 * b.d):
                 if half.is_decided(a, b) and (is_short or not is_change):
                     yield from [(a, b)] * is_change
                     continue

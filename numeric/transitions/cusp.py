@@ -35,7 +35,7 @@ def stretches(branch: Branch) -> Iterator[tuple[int, int]]:
     n, u = len(branch.system.unknowns), branch.u
     is_steep = (abs(branch.tangent[n]) < 3e-5) | (branch.rising == 0)
     for (a, _), (_, b) in pairwise(changes(branch.rising)):
-        is_steep[a + 1 : b] |= abs(u[:n, a] - u[:n, b]).max() < 0.12
+        is_steep[a + 1 : b] |= abs(u[:n, a : b + 1] - u[:n, [b]]).max() < 0.12
     for a, b in pairwise(np.flatnonzero(~is_steep).tolist()) if n <= LARGEST_DETERMINANT else ():
         if b > a + 1 and branch.rising[a] == branch.rising[b] and abs(u[:, a] - u[:, b]).max() < 0.7:
             yield a, b

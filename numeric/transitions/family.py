@@ -6,9 +6,11 @@ from collections.abc import Hashable, Sequence
 from typing import Protocol
 
 from ..arithmetic.base import Array
-from ..system import Landscape, System
+from ..system import Landscape, Program, System
 
 Level = tuple[Hashable, bool]  # an expression of the compiler's, and whether to take its derivative
+Edge = tuple[int, ...]  # a mode for each unknown of `Landscape.walled`
+LOW, HIGH = "low:", "high:"  # before the name of a moving parameter: the ends of its range
 OTHER = "'"  # marks the names of the second of two coexisting states
 
 
@@ -31,8 +33,8 @@ class Equations(Protocol):
     def difference(self, name: str, merging: bool = False) -> Array:
         """Between two states. With `merging`, the potential's is in a form that does not cancel."""
 
-    def slopes(self, terms: Array) -> Array:
-        """A row for each term: its derivatives in the unknowns, and then in the moving parameter."""
+    def slopes(self, terms: Array, free: int = 1) -> Array:
+        """A row for each term: its derivatives in the unknowns, and then in `free` moving parameters."""
 
     def determinant(self, matrix: Array) -> Array: ...
     def extended(
@@ -53,10 +55,20 @@ class Equations(Protocol):
 class Family(Landscape, Protocol):
     """A landscape whose moving parameters can be solved for."""
 
+    edges: tuple[Edge, ...]
     positive: list[bool]  # for each order parameter, whether zero is its lower bound
 
     def __hash__(self) -> int: ...
     def outline(self, face: int, *levels: Level) -> System:
         """With the order parameters, the potential, its slope and each level as the only outputs."""
+
+    @property
+    def without_edges(self) -> Family | None: ...
+    def with_edges(self, modes: tuple[Edge, ...]) -> Family: ...
+    def slope(self, outline: System) -> Program:
+        """Of the height, in the moving parameter."""
+
+    def bounded(self, system: System, free: int) -> System | None:
+        """With its last `free` unknowns between LOW and HIGH. None if its equations have no interval form."""
 
     def equations(self, *faces: int) -> Equations: ...

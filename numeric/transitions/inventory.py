@@ -1,63 +1,37 @@
-"""Every transition in a range, how surely the list is complete, and the stretches on which it is not."""
+"""Every transition in a range. Continuation proposes points, and exclusion shows that there are no others."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 
 import numpy as np
 
-from ..arithmetic.multiprecision import multiprecision
-from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, STATES, UNSTABLE
-from ..equilibrium.solution import Request, Solution, finish
-from ..roots.refinement import Root
+from ..equilibrium.answers import solve_at
+from ..equilibrium.solution import LEAST_DIGITS, Request, finish
 from . import detection
 from .bifurcation_diagram import BifurcationDiagram
-from .boundary import Approach, Boundary
-from .branch_point import BranchPoint
-from .cells import Arrival, Cell, End, Half
+from .decomposition import Decomposition, has_cells
 from .event import Event
 from .family import Level
-from .first_order import Coexistence
-from .refinement import resolved
-from .special import Special, around, distinct, roots_of
+from .findings import Findings, Stretch, merged
+from .level import Peak, Zero
+from .singular_search import NARROW, SingularSearch, singular_kinds
+from .special import roots_of
 
-MOST_UNKNOWNS = 3  # of a model whose every solution is found in each cell
-ROUNDS = 6  # of new singular points that the cells reveal
-PLAIN_DEPTH, BOUND_DEPTH = 24, 100  # octaves towards an ordinary end of the range, and towards a bound
-
-
-class Stretch(NamedTuple):
-    low: float
-    high: float
-    reason: str
+MOST_EDGES = 4  # times that a minimum on another bound or kink may turn up
 
 
-@dataclass
-class Inventory:
-    points: list[tuple[str, Solution]] = field(default_factory=list)
-    failed: list[Stretch] = field(default_factory=list)  # something happens there that was not reached
-    sampled: list[Stretch] = field(default_factory=list)  # nothing more was found there, but might have been
-    is_proof: bool = True
-    has_solutions: bool = False
-
-    @property
-    def search(self) -> str:
-        return "sampled" if self.failed or self.sampled else "proved" if self.is_proof else "exhaustive"
-
-
-def inventory(diagram: BifurcationDiagram, levels: Sequence[Level], request: Request) -> Inventory:
-    events = detection.level_crossings(diagram, levels) if levels else detection.transitions(diagram)
-    found = Inventory(has_solutions=any(branch.is_admissible.any() for branch in diagram.branches))
-    found.sampled.append(Stretch(*diagram.span, "its branches were only sampled"))
-    systems = diagram.landscape.systems
-    if not levels and all(s.is_closed_form and len(s.unknowns) <= MOST_UNKNOWNS for s in systems):
-        _Decomposition(diagram, request, found).run(events)
+def inventory(diagram: BifurcationDiagram, levels: Sequence[Level], request: Request) -> Findings:
+    if levels:
+        found = _zeros(diagram, levels, request)
+    elif has_cells(diagram):
+        found = _in_cells(diagram, request)
     else:
-        _take(diagram, events, request, found)
+        found = _on_branches(diagram, request)
+    found.has_solutions |= any(branch.is_admissible.any() for branch in found.diagram.branches)
+    if not found.points:  # that there is none is said only where it was shown
+        found.failed += found.sampled
     found.failed, found.sampled = (merged(part, diagram.span) for part in (found.failed, found.sampled))
     found.points.sort(key=lambda point: point[1].values[diagram.landscape.moving[0]])
     for _, solution in found.points:
@@ -65,221 +39,85 @@ def inventory(diagram: BifurcationDiagram, levels: Sequence[Level], request: Req
     return found
 
 
-def merged(stretches: list[Stretch], span: tuple[float, float]) -> list[Stretch]:
-    """Within the span, and with those that touch made one."""
-    found: list[Stretch] = []
-    for low, high, reason in sorted(s for s in stretches if s.low <= span[1] and s.high >= span[0]):
-        if found and low <= found[-1].high:
-            found[-1] = found[-1]._replace(high=max(found[-1].high, min(high, span[1])))
-        else:
-            found.append(Stretch(max(low, span[0]), min(high, span[1]), reason))
+def _in_cells(diagram: BifurcationDiagram, request: Request) -> Findings:
+    for _ in range(MOST_EDGES):
+        work = Decomposition(diagram, request)
+        if not (edges := work.run(detection.transitions(diagram))):
+            return work.found
+        diagram = diagram.again(edges=edges)
+    return Findings(diagram, failed=[Stretch(*diagram.span, "too many bounds and kinks take part")])
+
+
+def _on_branches(diagram: BifurcationDiagram, request: Request) -> Findings:
+    """Multiprecision is too dear for cells. Exclusion, which is dear too, only backs an empty list."""
+    found, family = Findings(diagram), diagram.landscape
+    found.take(detection.transitions(diagram), request)
+    if found.points or found.failed:
+        found.sampled.append(Stretch(*diagram.span, "its branches were only sampled"))
+        return found
+    kinds = (kind for face in range(len(family.systems)) for kind in singular_kinds(family, face))
+    search = SingularSearch(family, diagram.place, diagram.span).run(kinds)
+    missed = [event.where for event in search.events if roots_of(family, diagram.place, event, request)]
+    if missed:
+        found = Findings(diagram := diagram.again(beside=missed))
+        found.take(detection.transitions(diagram), request)
+    known = [float(solution.values[family.moving[0]]) for _, solution in found.points]
+    found.failed += [Stretch(x, x, "a singular point could not be named") for x in _new(missed, known)]
+    found.sampled += search.undecided(known)
+    found.is_proof = False
+    if (rivalry := _rivalry(diagram)) is not None:
+        found.sampled.append(Stretch(rivalry.min(), rivalry.max(), "its free energies were only sampled"))
     return found
 
 
-def _take(diagram: BifurcationDiagram, events: Iterable[Event], request: Request, found: Inventory) -> None:
-    """Events as continuation in float64 found and named them."""
-    for event in events:
-        for name, solution in resolved(diagram, event, request):
-            if solution.status == "ok":
-                found.points.append((name, solution))
-            else:
-                found.failed.append(_around(diagram, event, solution.reason))
-
-
-def _around(diagram: BifurcationDiagram, event: Event, reason: str) -> Stretch:
-    """Between the anchors on either side, at which the solutions were searched for."""
-    rows = np.searchsorted(diagram.anchors, event.span) + np.array([-1, 0])
-    low, high = np.take(diagram.anchors, rows, mode="clip")
-    return Stretch(low, high, reason)
-
-
-class _Decomposition:
-    """The range cut into cells at its singular points. Its precision separates them all."""
-
-    def __init__(self, diagram: BifurcationDiagram, request: Request, found: Inventory) -> None:
-        self.diagram, self.request, self.found = diagram, request, found
-        self.family, self.place, self.name = diagram.landscape, diagram.place, diagram.landscape.moving[0]
-        self.points: list[Special] = []
-        self.arithmetic, self.depth = multiprecision("arb", 256), 0
-
-    def run(self, events: list[Event]) -> None:
-        unsolved = [event for event in events if not self.add(event, is_named=True)]
-        for _ in range(ROUNDS):
-            groups = self.groups()
-            with self.arithmetic.active():
-                ends = self.ends(groups)
-                cells = [Cell(self.family, self.place, self.arithmetic, *pair) for pair in pairwise(ends)]
-                clues = [*self.obstacles(cells), *self.strays(groups, cells)]
-            known = len(self.points)
-            for event in (event for _, starts in clues for event in starts):
-                self.add(event)
-            if len(self.groups()) == len(groups) and len(self.points) == known:
-                break
-        self.found.sampled += [stretch for stretch, _ in clues]
-        with self.arithmetic.active():
-            for group, (below, above) in zip(groups, pairwise(cells), strict=True):
-                for point in group:
-                    self.classify(point, below, above)
-            for cell in cells:
-                cell.find_jumps(self.request)
-        self.report([point for group in groups for point in group], cells, unsolved)
-
-    def add(self, event: Event, is_named: bool = False) -> bool:
-        """Whether the event is accounted for. A jump is left to its cell."""
-        if isinstance(event.kind, Coexistence) or type(event.kind) is Boundary:
-            return False
-        if isinstance(event.kind, Approach):
-            limits = [solution for _, solution in resolved(self.diagram, event, self.request)]
-            self.points += [
-                Special(event.kind, s, event.name, event.state) for s in limits if s.status == "ok"
-            ]
-            return all(solution.status == "ok" for solution in limits)
-        roots = roots_of(self.family, self.place, event, self.request)
-        for kind, root in roots or ():
-            is_own = is_named and kind == event.kind
-            if not isinstance(kind, Coexistence) and (is_own or root.status == "regular"):
-                self.points.append(
-                    Special(kind, root, *((event.name, event.state) if is_own else (kind.name,)))
-                )
-        return roots is not None
-
-    def groups(self) -> list[list[Special]]:
-        """The distinct points in the range, by their value of the parameter."""
-        roots = [point.found for point in self.points if isinstance(point.found, Root)]
-        # A fold can hide beside a branch point at about the square of the smallest number in the equations.
-        self.depth = 64 + 3 * math.ceil(max(map(_scale, roots), default=0) + self.place.height)
-        self.arithmetic = multiprecision("arb", (256 + 2 * self.depth) // 64 * 64)
-        for root in (root for root in roots if root.bits < self.arithmetic.bits):
-            root.sharpen(self.arithmetic.bits)
-        low, high = self.diagram.limits
-        inside = [point for point in self.points if low < point.value(self.name)[0] < high]
-        self.points = distinct(self.family, self.place, inside)
-        groups: list[list[Special]] = []
-        for point in self.points:
-            if groups and point.shares(groups[-1][0], self.name):
-                groups[-1].append(point)
-            else:
-                groups.append([point])
-        return groups
-
-    def ends(self, groups: list[list[Special]]) -> list[End]:
-        number, bounds = self.arithmetic.number, self.diagram.bounds
-        extra = math.ceil(math.log2(1 + self.diagram.width))
-        first, last = (
-            End(number(x), extra + (BOUND_DEPTH if x in bounds else PLAIN_DEPTH), x in bounds)
-            for x in self.diagram.limits
-        )
-        values = [min((point.value(self.name) for point in group), key=lambda v: v[1]) for group in groups]
-        places = [first.where, *(number(value) for value, _ in values), last.where]
-        inner = []
-        for i, (_, error) in enumerate(values):
-            gaps = self.arithmetic.log2(np.diff(places[i : i + 3]))
-            known = gaps.min() - float(self.arithmetic.log2(number(error))) - 12
-            inner.append(End(places[i + 1], int(max(min(self.depth + extra, known), 4))))
-        return [first, *inner, last]
-
-    def obstacles(self, cells: list[Cell]) -> Iterator[tuple[Stretch, Iterator[Event]]]:
-        """Where a state could not be followed, a singular point may have been missed."""
-        for half in (half for cell in cells for half in cell.halves if not half.is_whole):
-            node, i = half.nodes[-1], half.walk.stalled
-            low, high = sorted((float(half.walk.parameter(node)), float(half.end.where)))
-            y = self.arithmetic.array([*node.points[i].y, half.walk.parameter(node)])
-            starts = around(self.family, self.place, half.faces[i], y, self.diagram.limits)
-            yield Stretch(low, high, "a stable state could not be followed"), starts
-
-    def strays(
-        self, groups: list[list[Special]], cells: list[Cell]
-    ) -> Iterator[tuple[Stretch, Iterator[Event]]]:
-        """A state that neither runs into a point nor goes on in the next cell ends just beyond it."""
-        for group, (below, above) in zip(groups, pairwise(cells), strict=True):
-            sides, where = (_arrivals(below, 1), _arrivals(above, 0)), below.ends[1].where
-            if sides[0] is None or sides[1] is None or any(isinstance(p.kind, Approach) for p in group):
-                continue
-            for own, others in ((sides[0], sides[1]), (sides[1], sides[0])):
-                for state in own:
-                    goes_on = any(abs(state.height - s.height) <= state.error + s.error for s in others)
-                    if not goes_on and not any(self.meets(state, point) for point in group):
-                        y = self.arithmetic.array([*state.y, where])
-                        starts = around(self.family, self.place, state.face, y, self.diagram.limits)
-                        yield Stretch(float(where), float(where), "a stable state ends unexplained"), starts
-
-    def meets(self, state: Arrival, point: Special) -> bool:
-        value, error = map(self.arithmetic.number, point.value("free_energy"))
-        sign = self.family.potential.sign if self.family.potential else 1
-        return bool(abs(state.height - sign * value) <= state.error + 4 * error)
-
-    def classify(self, point: Special, below: Cell, above: Cell) -> None:
-        """By the stable states that run into it. If they do so from one side only, they end: a spinodal."""
-        sides = _arrivals(below, 1), _arrivals(above, 0)
-        if sides[0] is None or sides[1] is None or isinstance(point.kind, Approach):
-            return
-        left, right = ([state for state in side or () if self.meets(state, point)] for side in sides)
-        is_best = any(state.is_best for state in left + right)
-        point.state = EQUILIBRIUM if is_best else METASTABLE if left or right else UNSTABLE
-        ends = isinstance(point.kind, BranchPoint) and point.state == METASTABLE and not (left and right)
-        point.name = "spinodal" if ends else point.kind.name
-
-    def report(self, points: list[Special], cells: list[Cell], unsolved: list[Event]) -> None:
-        found, (low, high) = self.found, self.diagram.span
-        gaps: list[Stretch] = []  # in which the cells know nothing
-        for cell in cells:
-            a, b = (float(end.where) for end in cell.ends)
-            if cell.reason:
-                (found.failed if cell.halves else gaps).append(Stretch(a, b, cell.reason))
-            for half in (half for half in cell.halves if not half.is_whole):
-                gaps.append(Stretch(*_unwalked(half), "a stable state could not be followed"))
-            found.sampled += [Stretch(a, b, "its free energies were only sampled") for a, b in cell.unbounded]
-            found.is_proof &= all(len(half.faces) < 2 for half in cell.halves)
-            found.has_solutions |= cell.has_solutions
-            points += [Special(kind, root, kind.name, EQUILIBRIUM) for kind, root in cell.jumps]
-        found.sampled += gaps
-        left = [
-            e
-            for e in unsolved
-            if isinstance(e.kind, Approach) or any(g.low <= e.where <= g.high for g in gaps)
-        ]
-        _take(self.diagram, left, self.request, found)
-        slack = 1e-13 * max(abs(low), abs(high))
-        for point in distinct(self.family, self.place, points):
-            where = float(point.value(self.name)[0])
-            if (
-                not low - 1e-15 * abs(low) - 1e-30 * slack
-                <= where
-                <= high + 1e-15 * abs(high) + 1e-30 * slack
-            ):
-                continue
-            solution = (
-                point.found
-                if isinstance(point.found, Solution)
-                else finish(point.found, self.request, [self.name])
-            )
-            if point.state is None or solution.status != "ok":
-                found.failed.append(
-                    Stretch(where, where, solution.reason or "a singular point could not be named")
-                )
-                continue
-            solution.state, solution.limit = (
-                STATES[point.state],
-                self.family.systems[point.kind.faces[-1]].limit,
-            )
-            found.points.append((point.name, solution))
-
-
-def _unwalked(half: Half) -> tuple[float, float]:
-    low, high = sorted((float(half.walk.parameter(half.nodes[-1])), float(half.end.where)))
-    return low, high
-
-
-def _arrivals(cell: Cell, end: int) -> list[Arrival] | None:
-    """None where they are not known."""
-    if cell.reason or (cell.halves and not cell.halves[end].is_whole):
-        return None
-    return cell.halves[end].arrivals() if cell.halves else []
-
-
-def _scale(root: Root) -> float:
-    """The bits by which the values in its equations lie from one."""
-    size, spread = map(
-        root.arithmetic.log2, root.arithmetic.enclose(root.system.intermediates, root.x, root.box[:, None])
+def _rivalry(diagram: BifurcationDiagram) -> np.ndarray | None:
+    """The values of the parameter at which a stable state competes with the best."""
+    table = diagram.table
+    has_rival = np.any(
+        (table > diagram.ceiling(table.min(axis=0, initial=np.inf))) & (table < np.inf), axis=0
     )
-    return min(abs(size[(size > spread + 1) & np.isfinite(size)]).max(initial=0), 400)
+    return diagram.values[has_rival] if has_rival.any() else None
+
+
+def _zeros(diagram: BifurcationDiagram, levels: Sequence[Level], request: Request) -> Findings:
+    found, family, name = Findings(diagram), diagram.landscape, diagram.landscape.moving[0]
+    found.take(detection.level_crossings(diagram, levels), request)
+    if found.points and any(system.cost for system in family.systems):
+        found.sampled.append(Stretch(*diagram.span, "its branches were only sampled"))
+        return found
+    kinds = [(Peak if level[1] else Zero)(face, level) for level in levels for face in diagram.faces(level)]
+    search = SingularSearch(family, diagram.place, diagram.limits).run(kinds)
+    for event in search.events:
+        known = [float(solution.values[name]) for _, solution in found.points]
+        if diagram.span[0] <= event.where <= diagram.span[1] and any(
+            True for _ in _new([event.where], known)
+        ):
+            _add_zero(found, event, request)
+    found.sampled += search.undecided([float(solution.values[name]) for _, solution in found.points])
+    found.is_proof = search.is_proof
+    return found
+
+
+def _add_zero(found: Findings, event: Event, request: Request) -> None:
+    """One that lies on no known branch, or between two nodes. It has the state of the nearest solution."""
+    diagram, family = found.diagram, found.diagram.landscape
+    if (roots := roots_of(family, diagram.place, event, request)) is None:
+        found.failed.append(Stretch(event.where, event.where, f"a {event.name} was not reached"))
+    for kind, root in roots or ():
+        if isinstance(kind, Peak) and not kind.is_maximum(root):
+            continue
+        solution = finish(root, request, family.moving[:1])
+        here = diagram.place.moved({family.moving[0]: Fraction(event.where)})
+        others = solve_at(diagram.interior, here, Request(LEAST_DIGITS, all=True)).careful[0]
+        if solution.status != "ok" or not (others := [other for other in others if other.status == "ok"]):
+            found.failed.append(Stretch(event.where, event.where, f"a {event.name} was not reached"))
+            continue
+        apart = [
+            sum(abs(s.values.get(k, 0) - solution.values.get(k, 0)) for k in family.order) for s in others
+        ]
+        solution.state = others[apart.index(min(apart))].state
+        found.points.append((kind.name, solution))
+
+
+def _new(values: Sequence[float], known: Sequence[float]) -> Iterator[float]:
+    return (x for x in values if not any(abs(x - k) <= NARROW * abs(k) + 1e-15 for k in known))

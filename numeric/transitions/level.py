@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from ..arithmetic.base import Array
 from ..continuation.branches import Branch
+from ..roots.evaluation import linearise
+from ..roots.refinement import Root
 from .event import Event, Kind, between
 from .family import Equations, Level
 from .touch import Touch, dips
@@ -22,6 +24,12 @@ class Zero(Kind):
 
 class Peak(Zero):
     name = "peak"
+
+    def is_maximum(self, root: Root) -> bool:
+        """The derivative's own slope along the branch is a Schur complement of the system's Jacobian."""
+        with root.arithmetic.active():
+            matrix = linearise(root.system, root.arithmetic, root.x).jacobian[:, :, : len(root.y)]
+            return bool(root.arithmetic.inverse(matrix)[0, -1, -1] < 0)
 
 
 class TouchingZero(Touch):

@@ -19,7 +19,7 @@ from . import branch_point, fold
 from .boundary import Exit
 from .cusp import Cusp
 from .event import Event, Kind
-from .family import Family
+from .family import OTHER, Family
 from .first_order import Coexistence
 from .touch import Touch
 
@@ -42,6 +42,15 @@ class Special:
             return value, 16 * self.found.errors.get(name, 0) + abs(value) * 10.0**-self.found.digits + 1e-30
         row = self.found.system.row[name]
         return to_mpf(self.found.middle[row]), to_mpf(self.found.radius[row])
+
+    def event(self, family: Family) -> Event:
+        """In floats."""
+        y = np.array(self.found.y if isinstance(self.found, Root) else [], float)
+        marks = ("", OTHER) if isinstance(self.kind, Coexistence) else ("",)
+        orders = [np.array([float(self.value(k + mark)[0]) for k in family.order]) for mark in marks]
+        event = Event(self.kind, y, orders[0], self.state or EQUILIBRIUM, (y[-1], y[-1]), orders[-1])
+        event.name, event.height = self.name, float(self.value("free_energy")[0])
+        return event
 
     def shares(self, other: Special, name: str) -> bool:
         (a, error), (b, other_error) = self.value(name), other.value(name)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from saddlekit.numeric.arithmetic.base import Array
-from saddlekit.numeric.transitions.family import OTHER, Level
+from saddlekit.numeric.transitions.family import HIGH, LOW, OTHER, Level
 
 from ..language.reader import read
 from ..reduction.faces import Stratified
@@ -17,10 +18,10 @@ from ..reduction.stationarity import Derivation
 from . import graph
 from .codegen import Program
 from .extrema import Extrema
-from .face_systems import FaceSystems, Pairs
+from .face_systems import SLOPE, FaceSystems, Pairs, kept
 from .graph import ZERO
 from .state import State
-from .system import System
+from .system import Range, System
 
 SCALE_FREE = ("log", "sqrt", "power")
 
@@ -40,6 +41,22 @@ class Landscape(Extrema):
         ratios = [node.args[0] / node.args[1] for node in system.nodes if node.op in ("add", "sub")]
         calls = (node for node in system.nodes if node.op == "call" and hasattr(node.data, "name"))
         return system.program(ratios + [x for c in calls if c.data.name not in SCALE_FREE for x in c.args])
+
+    @kept
+    def slope(self, outline: System) -> Program:
+        return outline.program([outline.outputs[SLOPE]])
+
+    @kept
+    def bounded(self, system: System, free: int) -> System | None:
+        if any(node.op == "solve" for node in graph.walk(system.residuals)):
+            return None
+        ends = {k: (LOW + k, HIGH + k) for k in self.moving[:free]}
+        spans = {k: Range([graph.variable(low)], [graph.variable(high)]) for k, (low, high) in ends.items()}
+        parameters = [*system.parameters, *(name for pair in ends.values() for name in pair)]
+        outputs = {"free_energy": system.outputs["free_energy"]}
+        return replace(
+            system, parameters=parameters, moving=0, ranges={**system.ranges, **spans}, outputs=outputs
+        )
 
     def equations(self, *faces: int) -> Equations:
         return Equations(self, self.states[faces[0]], *(State(self.states[k].face, OTHER) for k in faces[1:]))
@@ -76,8 +93,8 @@ class Equations:
             gap -= (first.node(slope) + second.node(slope)) * (mine[x] - theirs[x]) / graph.constant(2)
         return np.array([gap])
 
-    def slopes(self, terms: Array) -> Array:
-        names = [*self.unknowns, self.landscape.moving[0]]
+    def slopes(self, terms: Array, free: int = 1) -> Array:
+        names = [*self.unknowns, *self.landscape.moving[:free]]
         return np.array(graph.jacobian(terms.tolist(), names), object).reshape(-1, len(names))
 
     def determinant(self, matrix: Array) -> Array:

@@ -23,6 +23,7 @@ from .system import System
 
 class Extrema(FaceSystems):
     edges: tuple[tuple[int, ...], ...] = ()
+    without_edges: Self | None = None
 
     @cached_property
     def structure(self) -> Structure:
@@ -70,11 +71,14 @@ class Extrema(FaceSystems):
         free = sum(y in self.walls.multipliers for y in state.names)
         return state, replace(self.on_face(state, *self.reported(state)), multipliers=free, is_edge=True)
 
+    @kept
     def with_edges(self, modes: tuple[tuple[int, ...], ...]) -> Self:
         if not modes:
             return self
         wider, built = copy.copy(self), {own: edge for own in modes if (edge := self.edge(own))}
         wider.edges, wider.states = tuple(built), [*self.states, *(state for state, _ in built.values())]
+        wider.without_edges = self
+        wider.extended = dict(self.extended)  # a face's number means another edge in another copy
         wider.systems = [*self.systems, *(system for _, system in built.values())]
         return wider
 

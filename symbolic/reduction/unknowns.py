@@ -153,8 +153,10 @@ def _is_shifted(f: Expr, unknowns: Sequence[Expr], doubts: bool) -> bool:
 
     def is_far(factor: Expr) -> bool:
         shift, rest = factor.as_independent(*unknowns, as_Add=True)
+        if rest == 0:  # a parameter's distance from a special value, which may be any small share of it
+            return bool(doubts and factor.is_Add and factor.as_coeff_Add()[0] and f.is_polynomial(*unknowns))
         is_large = abs(shift) > NEAR if shift.is_number else doubts
-        return bool(factor.is_Add and is_large and rest != 0 and rest.is_polynomial(*unknowns))
+        return bool(factor.is_Add and is_large and rest.is_polynomial(*unknowns))
 
     def degree(factor: Expr) -> int:
         base, power = factor.as_base_exp()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import saddlekit as sk
+from support import cases
 from support.models import built_in, kinds, toy, wrong
 
 
@@ -54,3 +55,20 @@ def test_sparse_regression():
 def test_the_zeros_of_an_observable_make_a_line():
     diagram = built_in("sk").diagram(("h", 0.1, 1), ("T", 0.2, 1.2), where="replicon")
     assert crossings(diagram, "zero", 0, 0.5) == pytest.approx([0.5351049], abs=1e-3)
+
+
+def test_a_closed_line_between_the_slices():
+    text = toy("((a - 0.555)**2 + (p - 0.336)**2 - 0.05**2)*x**2/2 + x**4/4", "a = 1; p = 1")
+    [line] = sk.Model.parse(text).diagram(("a", 0, 1), ("p", 0, 1), workers=1).lines
+    assert line.kind == "continuous" and np.ptp(line.points, axis=1) == pytest.approx([0.1, 0.1], abs=1e-3)
+    np.testing.assert_allclose(np.hypot(line.points[0] - 0.555, line.points[1] - 0.336), 0.05, atol=1e-8)
+
+
+def test_the_biased_spin_glass_has_three_continuous_lines():
+    model = sk.Model.parse(cases.read("transitions")["biased_glass"]["model"])
+    diagram = model.diagram(("J0", 0, 2), ("T", 0.1, 2), workers=1)
+    assert (kinds(diagram.lines), diagram.points) == (["continuous"] * 3, [])
+    assert crossings(diagram, "continuous", 0, 0.5) == pytest.approx([1])
+    assert crossings(diagram, "continuous", 0, 1.5) == pytest.approx([1.5])
+    q = built_in("sk").solve(T=0.5)["q"]
+    assert crossings(diagram, "continuous", 1, 0.5) == pytest.approx([0.5 / (1 - q)], abs=1e-3)

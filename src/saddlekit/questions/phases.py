@@ -57,7 +57,7 @@ def critical(
     grid = f"{ends[0]}:{ends[1]}:{count}" + ":log" * (0 < 300 * ends[0] < ends[1])
     texts = [to_text(expr) for expr, _ in levels]
     sweep = partial(model.sweep, name, grid, values, all=True)
-    return Transitions(model, points, name, sought, sweep, texts, known, found)
+    return Transitions(model, points, name, sought, sweep, texts, found)
 
 
 def diagram(

@@ -27,7 +27,7 @@ LINES = {
 }
 POINTS = {"critical": ("o", "white"), "tricritical": ("^", "white")}
 SHADES = ("#DCEBF5", "#FBE6D4", "#D9F0E6", "#F3E1EC", "#FBF3CF", "#E6E6E6")
-LEAST_ROOM = 8  # pixels of the raster round a name
+LEAST_ROOM = 24  # pixels of the raster round a name
 LOG_RATIO = 900  # of the ends of a range that gets a logarithmic axis
 
 

@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from saddlekit.numeric.equilibrium.solution import not_reached
-from saddlekit.numeric.transitions.bifurcation_diagram import BifurcationDiagram
-from saddlekit.numeric.transitions.inventory import Inventory, Stretch
+from saddlekit.numeric.transitions.findings import Findings, Stretch
 from saddlekit.results.plots.figure import Axes
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Series, Sweepable
@@ -42,14 +41,18 @@ class Transitions(Points, list[Point]):
         sought: str,
         branches: Callable[..., Series],
         levels: list[str],
-        diagram: BifurcationDiagram,
-        found: Inventory,
+        found: Findings,
     ) -> None:
         """`branches()` sweeps all solutions over the same range. A plot shows `levels`, if there are any."""
         names = model.spec.reported(name for point in points for name in point.values)
         Points.__init__(self, model, names, len(points), points.__getitem__, over)
         list.__init__(self, points)
-        self.levels, self.diagram, self.search, self.sampled = levels, diagram, found.search, found.sampled
+        self.levels, self.diagram, self.search, self.sampled = (
+            levels,
+            found.diagram,
+            found.search,
+            found.sampled,
+        )
         self.branches, self.empty_message = branches, f"no {sought} in this range"
 
     def __reduce__(self) -> tuple[Any, ...]:

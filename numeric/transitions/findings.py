@@ -1,0 +1,58 @@
+"""The transitions found in a range, and the stretches on which the list may not be complete."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from ..equilibrium.solution import Request, Solution
+from .bifurcation_diagram import BifurcationDiagram
+from .event import Event
+from .refinement import resolved
+
+
+class Stretch(NamedTuple):
+    low: float
+    high: float
+    reason: str
+
+
+@dataclass
+class Findings:
+    diagram: BifurcationDiagram
+    points: list[tuple[str, Solution]] = field(default_factory=list)
+    failed: list[Stretch] = field(default_factory=list)  # something happens there that was not reached
+    sampled: list[Stretch] = field(default_factory=list)  # nothing more was found there, but might have been
+    is_proof: bool = True
+    has_solutions: bool = False
+
+    @property
+    def search(self) -> str:
+        return "sampled" if self.failed or self.sampled else "proved" if self.is_proof else "exhaustive"
+
+    def take(self, events: Iterable[Event], request: Request) -> None:
+        """Events as continuation in float64 named them. One that is not reached lies between two anchors."""
+        anchors = self.diagram.anchors
+        for event in events:
+            for name, solution in resolved(self.diagram, event, request):
+                if solution.status == "ok":
+                    self.points.append((name, solution))
+                else:
+                    low, high = anchors[
+                        (anchors.searchsorted(event.span) - np.array([1, 0])).clip(0, len(anchors) - 1)
+                    ]
+                    self.failed.append(Stretch(low, high, solution.reason))
+
+
+def merged(stretches: Iterable[Stretch], span: tuple[float, float], gap: float = 0) -> list[Stretch]:
+    """Within the span, and with those no further apart than `gap` made one."""
+    found: list[Stretch] = []
+    for low, high, reason in sorted(s for s in stretches if s.low <= span[1] and s.high >= span[0]):
+        if found and low <= found[-1].high + gap:
+            found[-1] = found[-1]._replace(high=max(found[-1].high, min(high, span[1])))
+        else:
+            found.append(Stretch(max(low, span[0]), min(high, span[1]), reason))
+    return found

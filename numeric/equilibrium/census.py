@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.interval import Interval
+from ..continuation.anchors import ragged
 from ..continuation.grid import along_branches
 from ..exclusion.bounding import Parameters
+from ..exclusion.boxes import Boxes
 from ..exclusion.cover import Cover, cover, is_searchable
 from ..roots.chart import walls
-from ..roots.descent import descend
+from ..roots.descent import descend, heights, scattered
 from ..roots.distinct import distinct, is_on_face
 from ..roots.evaluation import bounds, linearise
 from ..roots.krawczyk import krawczyk
@@ -22,6 +27,7 @@ from .reading import Reading, far_heights
 
 MOST_DESCENTS = 64  # from the lowest boxes that are left, and as many of their ends go on to Newton's method
 MOST_STARTS = 96  # for Newton's method, in the boxes that are left
+MOST_LOOKS = 20_000  # at the potential in the boxes that are undecided
 MOST_EDGES = 8  # that descents may add
 
 
@@ -38,6 +44,7 @@ class Census:
         is_lowest = reading is Reading.MINIMUM and not landscape.structure.is_filtered
         is_lowest &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
         self.ceiling = np.full(parameters.points, np.inf)  # the least height seen at an admissible point
+        self.is_lowest, self.is_open = is_lowest, False
         self.prunes = is_lowest and parameters.points == 1 and not all
         if is_lowest and landscape.structure.has_jumps:
             self.gaps.append(Gap(JUMPS, Why.LEFT, None))
@@ -50,7 +57,14 @@ class Census:
         on_edges = [(edges.x, edges.point, edges.mode)] if edges else []
         if is_lowest:
             self.ceiling = np.fmin(self.ceiling, far_heights(landscape, parameters.values))
-        if is_lowest and parameters.points == 1 and self.search[0] == Search.SAMPLED and self.found:
+        is_doubted = self.search[0] == Search.SAMPLED or (
+            self.is_open and not any(len(f.owner) for f in self.found)
+        )
+        if (
+            is_lowest
+            and parameters.points == 1
+            and (is_doubted or (self.is_open and len(landscape.order) > 1))
+        ):
             with FLOAT.active():
                 x, mode = self.descended()
             on_edges += [(x, np.zeros(x.shape[1], int), mode)] if walled and not walled.multipliers else []
@@ -62,13 +76,43 @@ class Census:
             self.gaps.append(Gap(face, Why.LEFT, None))
             self.search[:] = Search.SAMPLED
             return None
-        found = cover(system, self.parameters, self.reach, self.ceiling if self.prunes else None)
+        own = self.landscape.slopes.system.unknowns if self.prunes and len(system.unknowns) > 1 else ()
+        core = self.core if own and list(system.unknowns[: len(own)]) == own else None
+        found = cover(system, self.parameters, self.reach, self.ceiling if self.prunes else None, core=core)
+        self.is_open |= found.is_open
+        if self.is_lowest and len(found.blurred) + len(found.outlying):
+            self.look_into(system.relaxed, Boxes.joined([found.blurred, found.outlying]))
         parts = (Why.OUTLYING, found.outlying), (Why.BLURRED, found.blurred), (Why.LEFT, found.left)
         self.gaps += [Gap(face, why, boxes) for why, boxes in parts if len(boxes)]
         self.estimated |= {face} if found.is_estimate.any() else set()
-        own = np.where(found.is_estimate, Search.EXHAUSTIVE, Search.PROVED)
-        self.search = np.maximum(self.search, np.where(found.left.covers(len(own)), Search.SAMPLED, own))
+        level = np.where(found.is_estimate, Search.EXHAUSTIVE, Search.PROVED)
+        self.search = np.maximum(self.search, np.where(found.left.covers(len(level)), Search.SAMPLED, level))
         return found
+
+    def look_into(self, system: System, boxes: Boxes) -> None:
+        """A cusp or a cone has no stationary point, but shows as a box that stays undecided and lies low."""
+        boxes = boxes[:: 1 + int(np.sum(boxes.last - boxes.first + 1)) // MOST_LOOKS]
+        box, rank = ragged(boxes.last - boxes.first + 1)
+        point = boxes.first[box] + rank
+        with FLOAT.active():
+            x = np.vstack([boxes.centres(FLOAT).lo[:, box], self.parameters.values[:, point]])
+            np.fmin.at(self.ceiling, point, heights(system, x))
+
+    @cached_property
+    def descents(self) -> tuple[Array, Array]:
+        system, values = self.landscape.slopes.system, self.parameters.values
+        x, found = descend(system, values, scattered(system, values), len(system.unknowns))
+        np.fmin(self.ceiling, found[0], out=self.ceiling)
+        return x[:, found < np.inf], found[found < np.inf]
+
+    def core(self) -> Interval | None:
+        """Descents from all sides end at the outermost minima, so the others lie about between them."""
+        x = self.descents[0][: len(self.landscape.order), : 1 + len(self.descents[1]) // 2]
+        if not x.size:
+            return None
+        lo, hi = x.min(axis=1), x.max(axis=1)
+        margin = 2 * (hi - lo) + 1e-9 * abs(lo)
+        return Interval(lo - margin, hi + margin)
 
     def within(self, face: int, start: Array) -> Found:
         system, points, none = self.landscape.systems[face], np.arange(start.shape[1]), np.arange(0)
@@ -112,9 +156,10 @@ class Census:
         faces = [EDGES, *([0] if interior.unknowns == system.unknowns else [])]
         left = [gap.boxes for gap in self.gaps if gap.boxes and gap.face in faces]
         lowest = [boxes[np.argsort(boxes.least)[:MOST_DESCENTS]].centres(FLOAT).lo[:n] for boxes in left]
-        x, heights = descend(system, self.parameters.values, np.hstack([np.empty((n, 0)), *lowest]))
-        np.fmin(self.ceiling, heights[0], out=self.ceiling)
-        x = x[:, :MOST_DESCENTS][:, heights[:MOST_DESCENTS] < np.inf]
+        starts = np.hstack([self.descents[0][:n, :MOST_DESCENTS], *lowest])
+        x, found = descend(system, self.parameters.values, starts, n)
+        np.fmin(self.ceiling, found.min(initial=np.inf), out=self.ceiling)
+        x = x[:, :MOST_DESCENTS][:, found[:MOST_DESCENTS] < np.inf]
         low, high = bounds(system, FLOAT, x)
         mode = np.where(x[:n] <= low, Mode.LOW, np.where(x[:n] >= high, Mode.HIGH, Mode.FREE))
         is_inner = np.all(mode == Mode.FREE, axis=0)

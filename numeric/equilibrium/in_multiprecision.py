@@ -107,7 +107,11 @@ def _chosen(
     )
     if not found:
         if coverage.ceiling < math.inf:  # the search has discarded what lies above it
-            return [no_solution(refuted.reason)]
+            return [
+                no_solution(refuted.reason)
+                if coverage.search is Search.PROVED and not coverage.gaps
+                else refuted
+            ]
         reason = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
         return [no_solution(reason if broken else "there is no stationary point within the bounds")]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,9 @@ DEAREST = (5, 8)  # unknowns, which get all the boxes. Fewer need fewer, and wit
 MOST_UNKNOWNS = 16
 
 
+Core = Callable[[], Interval | None]
+
+
 class Cover(NamedTuple):
     x: Array  # the unknowns above the parameters, sorted by point
     point: Array
@@ -34,6 +38,7 @@ class Cover(NamedTuple):
     left: Boxes  # at the limit on work
     is_estimate: Array  # by point: some of the rest was decided without proof
     examined: int
+    is_open: bool = False  # no radius is known that holds all solutions
 
 
 def is_searchable(system: System) -> bool:
@@ -41,11 +46,18 @@ def is_searchable(system: System) -> bool:
 
 
 def cover(
-    system: System, parameters: Parameters, reach: float, ceiling: Array | None = None, boxes: int = 0
+    system: System,
+    parameters: Parameters,
+    reach: float,
+    ceiling: Array | None = None,
+    boxes: int = 0,
+    core: Core | None = None,
 ) -> Cover:
     """In float64. A singular end is resolved to e^−reach, and a tail with no leading order to e^reach.
 
     It examines at most so many `boxes`, if that is less than usual.
+
+    With such a tail the search may never end, so it begins with the `core`: a box in the first unknowns.
     """
     bounder, work = Bounder(system.relaxed, FLOAT, parameters), effort(system.search_cost)
     with FLOAT.active():
@@ -57,7 +69,17 @@ def cover(
         most = min(most, DEAR_BOXES) if is_dear(bounder) else most
         if bounder.faces and not abs(bounder.on(bounder.system.residual, whole)).hi.any():
             whole = whole[:0]  # a continuum with one potential, for which its face stands
-        found = _collected(system, search, search.run(whole, min(most, boxes or most)))
+        most = min(most, boxes or most)
+        if ruler.is_open and core and len(whole) and (inner := core()):
+            box, k = whole[np.array([0])], len(inner.lo)
+            box.lo[:k, 0], box.hi[:k, 0] = (
+                np.maximum(box.lo[:k, 0], inner.lo),
+                np.minimum(box.hi[:k, 0], inner.hi),
+            )
+            search.ruler = ruler._replace(unit=np.where(box.hi > box.lo, box.hi - box.lo, ruler.unit))
+            search.run(shaved(bounder, search.ruler, box[np.all(box.lo <= box.hi, axis=0)]), most)
+            search.ruler, most = ruler, search.examined + most // 8
+        found = _collected(system, search, search.run(whole, most))._replace(is_open=ruler.is_open)
         found.is_estimate[:] |= ruler.is_open or bool(system.search_cost)
         low, high = ruler.low, ruler.high
         is_lone = ruler.is_open and bounder.n == parameters.points == 1 and not system.search_cost
@@ -97,15 +119,12 @@ def _domain(bounder: Bounder, signed: list[int], reach: float) -> tuple[Ruler, B
     )
     if radius == np.inf:  # the unknowns may differ in scale, which the solutions within reach show
         ruler = ruler._replace(is_open=True)
-        if n > 1 or system.search_cost:  # where boxes are many or dear, half the scales must do
-            reach /= 2
-            ruler = ruler._replace(finest=finest / 2 if n > 1 else finest)
-        whole = within(math.exp(reach))
+        whole = within(math.exp(reach / (1 + system.search_cost)))
         unit = np.exp2(np.ceil(np.log2(np.maximum(-whole.lo, whole.hi) + TINY))) if len(whole) else unit
         if n > 1:
             radius = tails.radius(system, low[:, 0], high[:, 0], unit[:, 0], given, work.directions)
     if radius < np.inf:
-        ruler = ruler._replace(is_open=False, finest=finest)
+        ruler = ruler._replace(is_open=False)
         whole = within(radius * unit)
     if len(whole):
         width = whole.hi - whole.lo

@@ -90,8 +90,9 @@ class Subdivision:
         np.fmin(ceiling, np.fmin.reduce(heights, initial=np.inf), out=ceiling)
         if self.examined > self.next_descent and len(boxes):  # a low ceiling is worth more than many boxes
             self.next_descent *= 4
-            starts = centres.lo[:, np.argsort(heights)[:DESCENTS]]
-            np.fmin(ceiling, descend(self.system, bounder.parameters.values, starts, 0)[1][0], out=ceiling)
+            starts, values = centres.lo[:, np.argsort(heights)[:DESCENTS]], bounder.parameters.values
+            own = sum(modes.allowed & Mode.FREE > 0 for modes in self.system.modes) - self.system.multipliers
+            np.fmin(ceiling, descend(self.system, values, starts, own)[1][0], out=ceiling)
         return boxes[~(lowest > ceiling)]
 
     def contracted(self, boxes: Boxes, residual: Interval) -> Boxes:

@@ -1,48 +1,72 @@
-"""Projected descent from many starts: the cheap check on a minimisation whose search is not complete.
+"""Projected descents from many starts: the cheap check on a minimisation whose search is not complete.
 
-Any admissible point with a lower potential refutes a minimum, and the lowest points are starts for Newton.
+Any admissible point with a lower potential refutes a minimum. The step is Newton's with each curvature taken
+positive, so it leads downhill and does not depend on origins or units.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Array
+from ..arithmetic.base import FLOAT, Array, apply
 from ..system import System
 from .chart import Chart
 from .evaluation import bounds, linearise
 
-STARTS, STEPS = 96, 60
+STARTS, STEPS = 128, 150
+SCALES = (-18, 28)  # in e-folds: how near to a bound or to zero, and how far, the starts lie
+LONGEST = 3  # times Newton's step, which reaches the minimum of a quartic at once
+SHORTEST = 1e-9
 
 
-def descend(system: System, parameters: Array, given: Array, more: int = STARTS) -> tuple[Array, Array]:
-    """The ends of the descents, lowest first, and their heights. The residuals must point uphill.
+def scattered(system: System, parameters: Array) -> Array:
+    """Starts for the unknowns: half at ordinary scales, and half at all scales."""
+    n, random = len(system.unknowns), np.random.default_rng(0)
+    x = np.vstack([np.zeros((n, STARTS)), np.repeat(parameters, STARTS, axis=1)])
+    chart, ordinary = Chart(FLOAT, *bounds(system, FLOAT, x)), random.logistic(size=(n, STARTS))
+    scale = random.uniform(*SCALES, (n, STARTS)) / (1 + 2 * system.cost)
+    wide = np.where(chart.is_open, np.sign(ordinary) * np.exp(scale), chart.point(scale))
+    is_wide = (np.arange(STARTS) % 2 > 0) & ~(chart.has_low & chart.has_high)
+    return np.where(is_wide, wide, chart.point(ordinary))
 
-    They start from the `given` unknowns, and from `more` scattered ones.
-    """
-    n = len(system.unknowns)
-    x = np.vstack(
-        [np.hstack([np.zeros((n, more)), given]), np.repeat(parameters, more + given.shape[1], axis=1)]
-    )
-    low, high = bounds(system, FLOAT, x)
-    spread = np.random.default_rng(0).logistic(size=(n, more))
-    x[:n, :more] = Chart(FLOAT, low[:, :more], high[:, :more]).point(spread)
-    x[:n] = np.clip(x[:n], low, high)
 
-    def heights(x: Array) -> Array:
-        height, error = FLOAT.enclose(system.height, x, abs(x) * FLOAT.ball.unit)
-        is_inside = np.all(FLOAT.run(system.fences, x) >= 0, axis=0)
-        return np.where(is_inside, np.nan_to_num(height[0] + error[0], nan=np.inf, posinf=np.inf), np.inf)
-
-    height, length = heights(x), np.ones(x.shape[1])
-    for _ in range(STEPS // (1 + 3 * system.cost)):
-        residual, jacobian = linearise(system, FLOAT, x)
-        trial = x.copy()
-        stiffness = abs(jacobian[:, :, :n]).sum(axis=2).T  # a step of Gershgorin's length is stable
-        trial[:n] = np.clip(x[:n] - length * residual / np.where(stiffness > 0, stiffness, 1), low, high)
-        new = heights(trial)
-        is_lower = new < height
-        x[:, is_lower], height[is_lower] = trial[:, is_lower], new[is_lower]
-        length *= np.where(is_lower, 1.5, 0.3)
+def descend(system: System, parameters: Array, starts: Array, moving: int) -> tuple[Array, Array]:
+    """The ends, lowest first, and their heights. The first `moving` residuals must be the slopes."""
+    x = np.vstack([starts, np.repeat(parameters, starts.shape[1], axis=1)])
+    low, high = (side[:moving] for side in bounds(system, FLOAT, x))
+    x[:moving] = np.clip(x[:moving], low, high)
+    height, length = heights(system, x), np.ones(x.shape[1])
+    going = np.flatnonzero(height < np.inf)
+    for _ in range(STEPS // (1 + 6 * system.cost)):
+        if not len(going := going[length[going] > SHORTEST]):
+            break
+        trial = x[:, going]
+        y, below, above = trial[:moving], low[:, going], high[:, going]
+        slope, jacobian = linearise(system, FLOAT, trial)
+        is_free = ~(((y <= below) & (slope[:moving] > 0)) | ((y >= above) & (slope[:moving] < 0)))
+        step = _downhill(np.where(is_free, slope[:moving], 0), jacobian[:, :moving, :moving], is_free.T)
+        trial[:moving] = np.clip(y + length[going] * step, below, above)
+        new = heights(system, trial)
+        is_lower = new < height[going]
+        x[:, going[is_lower]], height[going[is_lower]] = trial[:, is_lower], new[is_lower]
+        length[going] = np.minimum(length[going] * np.where(is_lower, 1.5, 0.2), LONGEST)
     order = np.argsort(height)
     return x[:, order], height[order]
+
+
+def heights(system: System, x: Array) -> Array:
+    """Upper bounds, which are infinite outside the fences."""
+    height = np.add(*FLOAT.enclose(system.height, x, abs(x) * FLOAT.ball.unit))[0]
+    return np.where(np.all(FLOAT.run(system.fences, x) >= 0, axis=0) & ~np.isnan(height), height, np.inf)
+
+
+def _downhill(slope: Array, hessian: Array, is_free: Array) -> Array:
+    own = np.arange(len(slope))
+    hessian = np.where(is_free[:, :, None] & is_free[:, None, :] & np.isfinite(hessian), hessian, 0)
+    curvature = abs(hessian[:, own, own])
+    unit = 1 / np.sqrt(np.where(curvature > 0, curvature, 1))
+    scaled = np.nan_to_num(hessian * unit[:, :, None] * unit[:, None, :], posinf=0, neginf=0)
+    scaled[:, own, own] += curvature == 0
+    values, vectors = np.linalg.eigh((scaled + scaled.swapaxes(1, 2)) / 2)
+    inverse = vectors / np.maximum(abs(values), 1e-14)[:, None, :] @ vectors.swapaxes(1, 2)
+    return -apply(inverse, slope * unit.T) * unit.T

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import partial, substitute, symbols_of
-from ..calculus.functions import Total
+from ..calculus.functions import Magnitude, Total
 from ..calculus.rational import tidy
 from ..calculus.removable import regularise
 from ..calculus.stable import stabilise
@@ -26,6 +26,7 @@ class Derivation:
         self.spec = spec
         self.order = [variable.symbol for variable in spec.order.values()]
         variables = [*spec.parameters.values(), *spec.order.values()]
+        self.declared = {v.symbol for v in variables}
         self.nonnegative = {v.symbol for v in variables if v.low is not None and v.low.is_nonnegative}
         nonzero = [sign * c.margin for c in spec.conditions if c.strict for sign in (1, -1)]
         nonzero += [] if at_zero else [p.symbol for p in spec.parameters.values()]
@@ -43,6 +44,9 @@ class Derivation:
         """Roots of products are split where the bounds allow, so that their derivatives cancel."""
 
         def split(root: Expr) -> Expr:
+            square, power = root.base.as_base_exp()
+            if power.is_even and square not in self.nonnegative and symbols_of(square) <= self.declared:
+                return Magnitude(square) ** (power * root.exp)  # its kink may hold a minimum
             factors = sp.Mul.make_args(root.base)
             known, rest = sp.sift(factors, lambda f: f.as_base_exp()[0] in self.nonnegative, binary=True)
             powers = (base ** (power * root.exp) for base, power in (f.as_base_exp() for f in known))

@@ -32,6 +32,7 @@ def test_all_solutions_of_five_double_wells_are_proved():
         ("abs(x) + (y - 1)**2 + x", "x = { min = 0 }, y = 0", "", (0, 1)),
         ("-abs(x) + (x - 0.1)**2/2 + y**2", "x = 0, y = 1", "", (1.1, 0)),
         ("x*y - x/10", "x = { min = -1, max = 1 }, y = { min = -1, max = 1 }", "", (1, -1)),
+        ("sqrt(x**2) + (x - 0.5)**2/2 + (y - 1)**2", "x = 1, y = 0", "", (0, 1)),
         ("x + y", "x = 0, y = 0", 'conditions = ["x**2 + y**2 <= 2"]', (-1, -1)),
         ("sqrt(x) + (x - 1)**2/2 + y**2", "x = { min = 0 }, y = 1", "", (0, 0)),
         ("-(x - 2)**2 - y**2", "x = { min = 0, max = 1 }, y = 1", 'equilibrium = "highest"', (1, 0)),
@@ -55,6 +56,13 @@ def test_a_sweep_passes_from_a_kink_to_the_interior_and_to_a_bound():
 def test_a_minimum_on_a_bound_is_certified():
     point = model("-x**2/2 - x/10 + (y - x)**2", "x = { min = -1, max = 1 }, y = 0").solve(digits=30)
     assert point.certified and (point["x"], point["y"]) == (1, 1)
+
+
+@pytest.mark.parametrize("all", [False, True])
+def test_a_cone_is_not_passed_over(all):
+    cone = model("sqrt((x - 1)**2 + y**2) + (x**2 + y**2)/100 - 2*exp(-(x + 3)**2 - y**2)", "x = 0, y = 1")
+    found = cone.solve(all=True) if all else [cone.solve()]
+    assert not [p for p in found if p.status == "no_solution" or (p.state == "equilibrium" and p["x"] < 0)]
 
 
 @pytest.mark.parametrize("f", ["x**2 + 2*step(x - 1) - 3*x", "exp(-x**2/8) - exp(-(x - 1)**2*4)/2"])

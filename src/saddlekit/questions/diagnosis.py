@@ -123,6 +123,8 @@ def _flat_direction(landscape: Landscape, chosen: Setting) -> str:
     hessians = hessians[np.isfinite(hessians).all(axis=(1, 2))]
     if not len(hessians) or len(order) == 1 or Place(chosen.numbers).is_extreme:
         return ""
+    unit = 1 / np.sqrt(abs(np.einsum("bii->bi", hessians)) + 1e-300)
+    hessians = hessians * np.minimum(unit[:, :, None] * unit[:, None, :], 1e300)
     _, sizes, directions = np.linalg.svd(hessians)
     if (sizes[:, -1] > 1e-14 * sizes[:, 0]).any() or not sizes[:, 0].all():
         return ""

@@ -64,9 +64,11 @@ def envelope(
     sums = rule(arithmetic, False, bounds, ends, marks, Doubt.CHARTED)
     each = 4 if doubt else 3
     missed: Sequence[Number] = [0] * (len(sums) // each)
-    if doubt == Doubt.UNCHARTED:  # what the fixed mesh misses, one that is proved at the centre shows
+    if doubt == Doubt.UNCHARTED:  # what the fixed mesh misses, an adaptive one at the centre shows
         centre, plain = [_middle(value) for value in inputs], rebound(compiled, FLOAT.names)
-        fixed, adapted = (rule(FLOAT, False, plain, centre, marks, d) for d in (Doubt.CHARTED, doubt))
+        # The slack of a wide box covers a low spike, and `hidden_mass` finds a tall one.
+        tried = Doubt.CHARTED, Doubt.UNBOUNDED if is_wide else doubt
+        fixed, adapted = (rule(FLOAT, False, plain, centre, marks, d) for d in tried)
         hidden = hidden_mass(measure, compiled, inputs, np.shape(sums[0]))
         missed = [4 * abs(a - b) + more for a, b, more in zip(fixed, adapted, hidden, strict=True)]
     ranges = []

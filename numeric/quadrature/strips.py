@@ -22,6 +22,7 @@ from .measures import Measure
 from .mesh import WIDENING, reach
 
 STRIPS = 384  # across the range that holds the mass: a third of the spacing of a mesh's nodes
+BLOCK = 24  # rows at a time, so that intermediate values stay in the cache
 FAST = 4  # a change in an argument, or in the logarithm of its distance from a singularity
 # Intervals overstate a smooth integrand by less than this factor, but for this share of its size.
 OVERSTATED, SHARE = 2, 0.02
@@ -103,6 +104,9 @@ def are_gentle(
     measure: Measure, integrand: Integrand, inputs: Sequence[Array], rows: int, bits: int
 ) -> Array:
     """By row: no argument changes fast where the integrand matters, and nothing matters beyond the mesh."""
+    if rows > BLOCK:
+        parts = ([x[i : i + BLOCK] for x in inputs] for i in range(0, rows, BLOCK))
+        return np.concatenate([are_gentle(measure, integrand, part, len(part[0]), bits) for part in parts])
     edges = _strips(measure, rim := reach(measure, bits + 9), 0)
     outer = rim * np.append(
         np.linspace(1, WIDENING**LEAST_RUNGS, STRIPS // 12), WIDENING ** SAMPLED[LEAST_RUNGS:, 0]

@@ -102,7 +102,7 @@ class _Checks:
         self.lost = np.zeros((1, work.rows), bool)  # by integrand and row: it has no value
 
     def charted(self, panels: Panels, poles: Places | None) -> Array:
-        return self.finished(self.work.adapt(self.screened(panels, poles, 0), True))
+        return self.estimated(self.screened(panels, poles, 0), True)
 
     def uncharted(self, panels: Panels, poles: Places | None) -> Array:
         """By the estimate in rows where the integrand is gentle, and by bounds in the others."""
@@ -124,7 +124,7 @@ class _Checks:
         panels = self.screened(panels, poles, LEAST_RUNGS)
         panels, bounds, is_unresolved = survey.refined(panels, self.lost)
         if work.is_nested:  # the bounds were only estimates, to find the features by
-            return self.finished(work.adapt(panels, False))
+            return self.estimated(panels, False)
         centre = panels.placed(arithmetic)[0]
         if (singular := is_unresolved & ~bounds.is_analytic.all(axis=0)).any():
             self.find_poles(Places(panels.row[singular], centre[singular]))
@@ -157,14 +157,16 @@ class _Checks:
         if poles:
             self.find_poles(poles)
         row, edge = panels.open_ends()
-        if not len(row) or self.work.is_nested:
+        if not len(row):
             return panels
         tails = self.survey.sampled_tails(panels, row, self.arithmetic.floats(edge))
         reason = (
             f"diverges{'' if tails.grows else ', or converges too slowly'}: it does not die away at infinity"
         )
         self.lose(tails.error == np.inf, np.arange(self.work.rows), reason)
-        return panels.widened(self.arithmetic, np.maximum(tails.rungs, least_rungs))
+        return panels.widened(
+            self.arithmetic, np.maximum(tails.rungs, 0 if self.work.is_nested else least_rungs)
+        )
 
     def find_poles(self, places: Places) -> None:
         if (found := self.survey.poles(*places)).any():
@@ -175,6 +177,11 @@ class _Checks:
         if flags.any():
             self.complain(reason)
             self.lost = self.lost | by_row(flags, row, self.work.rows, np.maximum, False)
+
+    def estimated(self, panels: Panels, is_charted: bool) -> Array:
+        if self.lost.all():
+            return self.finished(np.zeros((3, *self.lost.shape)))
+        return self.finished(self.work.adapt(panels, is_charted))
 
     def finished(self, totals: Array) -> Array:
         return self.arithmetic.convert(np.where(self.lost, np.nan, totals)) if self.lost.any() else totals

@@ -185,9 +185,15 @@ class Survey(NamedTuple):
             np.max(flags * np.arange(1, len(SAMPLED) + 1)[:, None], axis=1) for flags in (matters, is_sharp)
         )
         is_open = (last > RUNGS) | ((last == last_sharp) & (last > 1))
-        final = np.take_along_axis(mass, last_sharp[:, None] - 1, axis=1)[:, 0]
+        earlier, before, final = (
+            np.take_along_axis(mass, last_sharp[:, None] - k, axis=1)[:, 0] for k in (3, 2, 1)
+        )
+        if (
+            self.is_nested
+        ):  # an inner average overflows early, perhaps short of a peak, where the rise would slow
+            is_open &= (last > 2) & (final - before > WIDENING * abs(before - earlier))
         error = by_row(np.where(is_open, np.inf, NOTHING), row, self.rows, np.maximum, NOTHING)
-        rungs = np.where(error[:, row] < np.inf, last, 0).max(axis=0)
+        rungs = np.where(error[:, row] < np.inf, np.minimum(last, RUNGS), 0).max(axis=0)
         return Tails(rungs, error, bool(np.any(is_open & (final > mass[:, 0] - 1))))
 
     def proved_tails(self, panels: Panels, row: Array, edge: Array) -> Tails:

@@ -101,6 +101,7 @@ def test_too_many_waves_are_refused():
         "1/z",
         "1/(1 + z/100)",
         "tan(z)**2",
+        "exp(gauss(tanh(y + z) + z, y)**4/1000)",
     ],
 )
 def test_a_divergent_observable(integrand):

@@ -19,7 +19,7 @@ from ..roots.refinement import Root
 from ..system import Mode
 from .bifurcation_diagram import BifurcationDiagram
 from .boundary import Approach, Boundary, Exit
-from .branch_point import BranchPoint
+from .branch_point import BranchPoint, Pitchfork
 from .cells import Arrival, Cell, End, Half
 from .event import Event
 from .family import Edge
@@ -55,7 +55,8 @@ class Decomposition:
             groups = self.groups()
             with self.arithmetic.active():
                 cells = [Cell(self.diagram, self.arithmetic, *pair) for pair in pairwise(self.ends(groups))]
-                clues = [*self.obstacles(cells), *self.strays(groups, cells)]
+                strays = list(self.strays(groups, cells))
+                clues = [*self.obstacles(cells), *strays]
             if edges := [edge for cell in cells for edge in cell.new_edges]:
                 return edges
             known = len(self.points)
@@ -64,15 +65,17 @@ class Decomposition:
             if len(self.groups()) == len(groups) and len(self.points) == known:
                 break
         self.found.sampled += [stretch for stretch, _ in clues]
+        self.found.failed += [stretch for stretch, _ in strays]
         with self.arithmetic.active():
             for group, (below, above) in zip(groups, pairwise(cells), strict=True):
                 for point in group:
                     self.classify(point, below, above)
             for cell in cells:
                 cell.find_jumps(self.request)
-        self.report([point for group in groups for point in group], cells, unsolved)
+        is_bounded = search.is_bounded()
+        self.report([point for group in groups for point in group], cells, unsolved, is_bounded)
         self.found.sampled += search.undecided(self.places())
-        self.found.is_proof = self.found.is_proof and search.is_proof and search.is_bounded()
+        self.found.is_proof = self.found.is_proof and search.is_proof and is_bounded
         return self.edges_with_folds()
 
     def places(self) -> list[float]:
@@ -132,7 +135,8 @@ class Decomposition:
         roots = roots_of(self.family, self.place, event, self.request)
         for kind, root in roots or ():
             is_own = is_named and kind == event.kind
-            if not isinstance(kind, Coexistence) and (is_own or root.status == "regular"):
+            is_sound = root.status == "regular" or isinstance(kind, Pitchfork)
+            if not isinstance(kind, Coexistence) and (is_own or is_sound):
                 self.points.append(
                     Special(kind, root, *((event.name, event.state) if is_own else (kind.name,)))
                 )
@@ -214,8 +218,11 @@ class Decomposition:
         point.state = EQUILIBRIUM if is_best else METASTABLE if left or right else UNSTABLE
         ends = isinstance(point.kind, BranchPoint) and point.state == METASTABLE and not (left and right)
         point.name = "spinodal" if ends else point.kind.name
+        is_multiple = isinstance(point.found, Root) and point.found.status == "multiple"
+        if is_multiple and isinstance(point.kind, Pitchfork) and {s.face for s in left} == {s.face for s in right}:
+            point.name = ""  # an eigenvalue touches zero, and nothing changes
 
-    def report(self, points: list[Special], cells: list[Cell], unsolved: list[Event]) -> None:
+    def report(self, points: list[Special], cells: list[Cell], unsolved: list[Event], is_bounded: bool) -> None:
         found, (low, high) = self.found, self.diagram.span
         gaps: list[Stretch] = []  # in which the cells know nothing
         for cell in cells:
@@ -231,16 +238,15 @@ class Decomposition:
             found.has_solutions |= cell.has_solutions
             points += [Special(kind, root, kind.name, EQUILIBRIUM) for kind, root in cell.jumps]
         found.sampled += gaps
-        left = [
-            e
-            for e in unsolved
-            if isinstance(e.kind, Approach) or any(g.low <= e.where <= g.high for g in gaps)
-        ]
+        left = [event for event in unsolved if any(gap.low <= event.where <= gap.high for gap in gaps)]
+        for event in unsolved:  # no stable state ends there, and with no bound nothing does
+            if isinstance(event.kind, Approach) and (event.kind.is_bounded or not is_bounded):
+                found.sampled.append(Stretch(event.where, event.where, "an unstable branch may end"))
         found.take(left, self.request)
         for point in distinct(self.family, self.place, points):
             where = float(point.value(self.name)[0])
             error = float(point.value(self.name)[1]) + 1e-15 * abs(where)
-            if not low - error <= where <= high + error:
+            if not point.name or not low - error <= where <= high + error:
                 continue
             solution = (
                 point.found

@@ -57,7 +57,10 @@ def _on_branches(diagram: BifurcationDiagram, request: Request) -> Findings:
         return found
     kinds = (kind for face in range(len(family.systems)) for kind in singular_kinds(family, face))
     search = SingularSearch(family, diagram.place, diagram.span).run(kinds)
-    missed = [event.where for event in search.events if roots_of(family, diagram.place, event, request)]
+    missed: list[float] = []
+    for event in search.events:
+        if list(_new([event.where], missed)) and roots_of(family, diagram.place, event, request) != []:
+            missed.append(event.where)
     if missed:
         found = Findings(diagram := diagram.again(beside=missed))
         found.take(detection.transitions(diagram), request)

@@ -77,7 +77,7 @@ class SingularSearch:
             if found is None:
                 self.left.append(Stretch(*self.limits, "its equations are too large to search by exclusion"))
                 break
-            n = len(found.left.lo)
+            n = len(kind.system(self.family).unknowns)
             if isinstance(kind, Exit) and self.is_singular(kind, found.left):
                 found = found._replace(left=found.left[:0], is_estimate=np.ones(1, bool))
             crowded = _stretches(found.left, n, self.limits)  # where a root may be rounding's own
@@ -85,7 +85,9 @@ class SingularSearch:
             roots = (y for y in found.x[:n].T if all(abs(y[-1] - low) > self.slim for low in slim))
             self.events += [Event(kind, y, y[:0], EQUILIBRIUM, self.limits) for y in roots]
             for boxes in (found.blurred, found.left, found.outlying):
-                self.cluster(kind.face, boxes, n, boxes is found.outlying)
+                # A branch that saturates at a bound is within rounding of it, but does not cross it.
+                is_saturated = isinstance(kind, Exit) and boxes is found.blurred
+                self.cluster(kind.face, boxes, n, is_saturated or boxes is found.outlying)
             self.is_proof &= not (
                 found.is_estimate.any() or len(found.blurred) + len(found.outlying) + len(crowded)
             )
@@ -98,13 +100,13 @@ class SingularSearch:
     def is_singular(self, kind: Exit, boxes: Boxes) -> bool:
         """Whether the equations have no value on the bound, so that a branch can only approach it."""
         system = kind.system(self.family)
-        corners = self.place.beneath(np.hstack([boxes.lo, boxes.hi]), [*system.unknowns, *system.parameters])
+        corners = self.place.beneath(np.hstack([boxes.lo, boxes.hi])[: len(system.unknowns)], [*system.unknowns, *system.parameters])
         return not np.isfinite(FLOAT.run(system.residual, corners)).all()
 
     def cluster(self, face: int, boxes: Boxes, n: int, is_outlying: bool) -> None:
         for stretch in _stretches(boxes, n, self.limits):
-            own = boxes[(boxes.lo[-1] <= stretch.high) & (boxes.hi[-1] >= stretch.low)]
-            centre, width = np.median(own.lo + own.hi, axis=1) / 2, stretch.high - stretch.low
+            own = boxes[(boxes.lo[n - 1] <= stretch.high) & (boxes.hi[n - 1] >= stretch.low)]
+            centre, width = np.median((own.lo + own.hi)[:n], axis=1) / 2, stretch.high - stretch.low
             is_narrow = width <= NARROW * max(np.ptp(self.limits), abs(stretch.low))
             if is_narrow or (width < self.slim and not is_outlying):
                 self.clusters.append(Cluster(stretch, face, centre, len(own), is_outlying))

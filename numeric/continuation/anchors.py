@@ -77,7 +77,7 @@ def survey(track: Track, starts: Array, reach: float) -> Survey:
     with FLOAT.active():
         x, anchor, blind = search(track.system, FLOAT, starts, reach)
         chart = track.chart(x)
-        u = chart.coordinate(x[: track.n + 1])
+        u = chart.coordinate(x[track.free])
         tangent, orientation = track.tangents(x, chart)
         usable = np.isfinite(u + tangent).all(axis=0)
         found = Survey(track, x[:, usable], u[:, usable], tangent[:, usable], np.empty((2, 0), int))

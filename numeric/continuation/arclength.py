@@ -66,6 +66,7 @@ class Track:
     def __init__(self, system: System, arithmetic: Arithmetic, *axes: Axis, on_wall: float = 0) -> None:
         self.system, self.arithmetic, self.axes = system, arithmetic, axes
         self.n, self.on_wall = len(system.unknowns), on_wall  # so near a bound, a variable lies along it
+        self.free = slice(self.n + 1)  # the rows that vary along a curve: the unknowns and the parameter
         # Multiprecision is for singular places, where only a point very near its curve has its tangent.
         self.is_rough = arithmetic.dtype is float
         self.bits = 14 if self.is_rough else arithmetic.bits // 4
@@ -96,7 +97,7 @@ class Track:
         arithmetic, n = self.arithmetic, self.n
         if jacobian is None:
             jacobian = linearise(self.system, arithmetic, x)[1]
-        scaled = jacobian * chart.stretch(x[: n + 1]).T[:, None, :]
+        scaled = jacobian * chart.stretch(x[self.free]).T[:, None, :]
         scaled = scaled / (abs(scaled).max(axis=2, keepdims=True, initial=0) + arithmetic.ball.floor)
         last = np.zeros((x.shape[1], 1, n + 1))
         last[:, 0, n] = 1
@@ -110,7 +111,7 @@ class Track:
         """Onto the curve, at right angles to `normal`: the points, which converged, and the Jacobians."""
         arithmetic, n = self.arithmetic, self.n
         border = arithmetic.convert(
-            (normal / (chart.stretch(x[: n + 1]) + arithmetic.ball.floor)).T[:, None, :]
+            (normal / (chart.stretch(x[self.free]) + arithmetic.ball.floor)).T[:, None, :]
         )
         jacobians: Array = np.zeros((x.shape[1], n, n + 1), arithmetic.dtype)
 
@@ -129,7 +130,7 @@ class Track:
         """How far rounding could move each point in the chart, and each part of its tangent."""
         arithmetic, n = self.arithmetic, self.n
         values, radii = arithmetic.enclose(self.system.linearised, x, abs(x) * arithmetic.ball.unit)
-        stretch = self.chart(x).stretch(x[: n + 1]).T[:, None, :]
+        stretch = self.chart(x).stretch(x[self.free]).T[:, None, :]
         (residual, slopes), (rounding, doubts) = (Linearisation.of(self.system, p) for p in (values, radii))
         slopes, doubts = slopes * stretch, doubts * stretch
         border = arithmetic.convert(tangent.T[:, None, :])
@@ -165,19 +166,19 @@ class Track:
                 if not len(live):
                     break
                 chart, t, h = whole[live], tangent[:, live], length[live]
-                u = chart.coordinate(x[: n + 1, live])
+                u = chart.coordinate(x[self.free, live])
                 rising = t[n] > 0
                 ahead = arithmetic.floats(np.where(rising, stop_u[1][live], stop_u[0][live]) - u[n])
                 room = abs(ahead / t[n])
                 lands = room < 1.2 * h
                 h = np.where(lands, room, h)
                 guess = x[:, live]
-                guess[: n + 1] = chart.point(u + h * t)
+                guess[self.free] = chart.point(u + h * t)
                 guess[n] = np.where(lands, stop_x[rising * 1, live], guess[n])
                 normal = np.where(lands, np.arange(n + 1)[:, None] == n, t)
                 new, converged, jacobian = self.correct(guess, chart, normal)
                 new[n] = np.where(lands, guess[n], new[n])
-                moved = arithmetic.floats(chart.coordinate(new[: n + 1]) - u)
+                moved = arithmetic.floats(chart.coordinate(new[self.free]) - u)
                 new_t, turned = self.tangents(new, chart, jacobian, t)
                 miss = np.sqrt(((moved - h * t) ** 2).sum(axis=0)) / (abs(h) + 1e-9)
                 bend = np.maximum(np.sqrt(((new_t - t) ** 2).sum(axis=0)), 2 * miss)
@@ -206,7 +207,7 @@ class Track:
 
     def ends(self, x: Array, tangent: Array, moved: Array, depth: Array, chart: Chart, reach: float) -> Array:
         n, y = self.n, x[: self.n]
-        below, above = (gap[:n] for gap in chart.gaps(x[: n + 1]))
+        below, above = (gap[:n] for gap in chart.gaps(x[self.free]))
         outside = (below < abs(chart.low[:n]) * (self.soft / 2)) & chart.has_low[:n]
         outside |= (above < abs(chart.high[:n]) * (self.soft / 2)) & chart.has_high[:n]
         limit = np.full(depth.shape, reach)

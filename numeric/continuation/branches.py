@@ -41,6 +41,11 @@ class Branch:
     def parameter(self) -> Array:
         return self.x[len(self.system.unknowns)]
 
+    @property
+    def free(self) -> Array:
+        """The unknowns above the parameter."""
+        return self.x[: len(self.system.unknowns) + 1]
+
     @cached_property
     def is_admissible(self) -> Array:
         return (self.signs[self.system.margin_rows] >= 0).all(axis=0) & np.isfinite(self.height)
@@ -92,7 +97,7 @@ def branches(face: int, found: Survey, width: float, orders: int) -> Iterator[Br
     tangents = track.tangents(x, chart, guide=found.tangent)[0]
     shift, blur = track.uncertainty(x, tangents)
     radii = abs(x) * FLOAT.ball.unit
-    radii[: n + 1] += np.fmin(shift, 1e-7) * chart.stretch(x[: n + 1])
+    radii[track.free] += np.fmin(shift, 1e-7) * chart.stretch(x[track.free])
     middle, radius = enclosed_report(track.system, FLOAT, x, radii)
     signs = np.sign(middle.values) * (abs(middle.values) > radius.values)
     jacobian = middle.jacobian

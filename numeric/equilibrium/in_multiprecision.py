@@ -90,7 +90,8 @@ def _chosen(
     found: list[_Found] = []
     broken, rows = [], [landscape.names.index(name) for name in landscape.order]
     places = np.empty((0, len(rows)))
-    for item in located:
+    # A kink's own system judges a point on it, which symmetry may also pin as if it were stationary.
+    for item in sorted(located, key=lambda item: bool(item.face) and not item.root.system.multipliers):
         if condition := item.root.broken_margin():
             broken += [] if item.root.system.is_edge else [condition]
         else:

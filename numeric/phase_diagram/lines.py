@@ -24,11 +24,11 @@ from ..roots.evaluation import height, linearise, reported
 from ..roots.search import search
 from ..system import GAP
 from ..transitions.bifurcation_diagram import starts_on
-from ..transitions.branch_point import BranchPoint
 from ..transitions.family import OTHER
-from ..transitions.first_order import Coexistence, Merger
-from ..transitions.fold import Fold
-from ..transitions.level import Zero
+from ..transitions.kinds.branch_point import BranchPoint
+from ..transitions.kinds.first_order import Coexistence, Merger
+from ..transitions.kinds.fold import Fold
+from ..transitions.kinds.level import Zero
 from .plane import RESOLUTION, Line, Plane, Seed
 
 MERGED = 0.02  # two coexisting states this near are taken over by the search for their critical point
@@ -42,13 +42,18 @@ class Trace:
         self.kind, self.system = seed.event.kind, seed.event.kind.system(self.landscape)
         self.best: Array | None = None  # of the nodes that stand
         self.n = n = len(self.system.unknowns)
+        self.in_plane = slice(n - 1, n + 1)  # the rows of the two parameters
         self.track = Track(self.system, FLOAT, *(side.axis for side in plane.sides))
         constants = plane.place.column(self.landscape.inputs[2:], FLOAT)[0]
         x = np.concatenate([seed.event.y[:-1], seed.point, constants])[:, None]
-        scaled = linearise(self.system, FLOAT, x)[1][0] * self.track.chart(x).stretch(x[: n + 1]).T
+        scaled = linearise(self.system, FLOAT, x)[1][0] * self.track.chart(x).stretch(x[self.track.free]).T
         tangent = np.linalg.svd(np.nan_to_num(scaled / abs(scaled).max(axis=1, keepdims=True)))[2][-1]
         self.seed_gap = abs(self.gaps(x)).max(initial=0)
-        self.origin, self.heading, self.is_loop = self.track.chart(x).coordinate(x[: n + 1]), tangent, False
+        self.origin, self.heading, self.is_loop = (
+            self.track.chart(x).coordinate(x[self.track.free]),
+            tangent,
+            False,
+        )
         stops = plane.sides[1].reachable
         [ahead] = self.track.follow(x, tangent[:, None], stops, 30, 200, 0.1, self.is_beyond)
         back = Curve()
@@ -59,13 +64,13 @@ class Trace:
         numbers = np.arange(nodes.shape[1])
         self.x, self.tangent = self.densified(nodes, tangents, np.array([numbers[:-1], numbers[1:]]))
         self.land()
-        self.points = self.x[n - 1 : n + 1]
+        self.points = self.x[self.in_plane]
 
     def densified(self, x: Array, tangent: Array, segments: Array) -> tuple[Array, Array]:
         if not segments.size:
             return x, tangent
-        found = Survey(self.track, x, self.track.chart(x).coordinate(x[: self.n + 1]), tangent, segments)
-        lengths = abs(np.diff(self.plane.shares(x[self.n - 1 : self.n + 1]))).max(axis=0)
+        found = Survey(self.track, x, self.track.chart(x).coordinate(x[self.track.free]), tangent, segments)
+        lengths = abs(np.diff(self.plane.shares(x[self.in_plane]))).max(axis=0)
         found.subdivide(np.clip(np.ceil(lengths / 0.008), 2, 24).astype(int))
         chain = [found.segments[0, 0], *found.segments[1]]
         x, tangent = found.x[:, chain], found.tangent[:, chain]
@@ -106,7 +111,7 @@ class Trace:
 
     def is_beyond(self, before: Array, x: Array) -> Array:
         low, high = self.plane.sides[0].reachable
-        a, b = (self.track.chart(p).coordinate(p[: self.n + 1]) - self.origin for p in (before, x))
+        a, b = (self.track.chart(p).coordinate(p[self.track.free]) - self.origin for p in (before, x))
         passes = (self.heading @ a < -1e-6) & (self.heading @ b > 0)
         self.is_loop = bool((passes & (abs(a).sum() + abs(b).sum() < 1.5 * abs(b - a).sum())).all())
         beyond = (x[self.n - 1] < low) | (x[self.n - 1] > high) | self.is_loop
@@ -155,7 +160,7 @@ class Trace:
             gap = np.subtract(*self.states(self.x[:, [node]])[:, i, 0])
             merger = Merger(self.kind.face, self.kind.faces[1], self.landscape.order[i], 1 if gap > 0 else -1)
             place = self.plane.place.moved({GAP: Fraction(f"{abs(gap):.5g}")})
-            system, y = merger.system(self.landscape), self.x[: self.n + 1, node]
+            system, y = merger.system(self.landscape), self.x[self.track.free, node]
             found = limit(
                 system, place, y, request, self.track.axes, lambda y: self.plane.holds(y[-2:], 0.05)
             )
@@ -224,7 +229,7 @@ class Trace:
         )
 
     def is_accurate(self) -> Array:
-        stretch = self.track.chart(self.x).stretch(self.x[: self.n + 1])
+        stretch = self.track.chart(self.x).stretch(self.x[self.track.free])
         error = (self.track.uncertainty(self.x, self.tangent)[0] * stretch)[-2:]
         return np.all(
             error < 0.1 * RESOLUTION * np.array([[side.width] for side in self.plane.sides]), axis=0

@@ -19,8 +19,8 @@ from ..parallel import Workers, parallel_map
 from ..transitions import detection as events
 from ..transitions.bifurcation_diagram import BifurcationDiagram, edges_at
 from ..transitions.decomposition import Decomposition, has_cells
+from ..transitions.kinds.touch import Touch
 from ..transitions.refinement import resolved
-from ..transitions.touch import Touch
 from .lines import Trace
 from .plane import Line, Plane, Seed
 from .turning import SMALL, turns

@@ -10,11 +10,11 @@ import numpy as np
 
 from ..arithmetic.base import Array
 from ..system import System
-from ..transitions.branch_point import Pitchfork
 from ..transitions.event import Kind
 from ..transitions.family import Equations
-from ..transitions.fold import Fold
-from ..transitions.level import Zero
+from ..transitions.kinds.branch_point import Pitchfork
+from ..transitions.kinds.fold import Fold
+from ..transitions.kinds.level import Zero
 from ..transitions.singular_search import BOXES, covered
 from .plane import Plane
 

@@ -29,7 +29,7 @@ from ..roots.refinement import Root
 from ..system import System
 from .bifurcation_diagram import BifurcationDiagram
 from .family import Family
-from .first_order import Coexistence
+from .kinds.first_order import Coexistence
 
 MOST_SEGMENTS = 2000  # on which the gaps between free energies are bounded, in each half of a cell
 MOST_OPEN = 150  # at one time. More mean that the gap is small throughout, and not at one place

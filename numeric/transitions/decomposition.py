@@ -18,16 +18,16 @@ from ..equilibrium.solution import Request, Solution, finish
 from ..roots.refinement import Root
 from ..system import Mode
 from .bifurcation_diagram import BifurcationDiagram
-from .boundary import Approach, Boundary, Exit
-from .branch_point import BranchPoint, Pitchfork
 from .cells import Arrival, Cell, End, Half
 from .event import Event
 from .family import Edge
 from .findings import Findings, Stretch
-from .first_order import Coexistence
-from .fold import LARGEST_DETERMINANT, Fold
+from .kinds.boundary import Approach, Boundary, Exit
+from .kinds.branch_point import BranchPoint, Pitchfork
+from .kinds.first_order import Coexistence
+from .kinds.fold import LARGEST_DETERMINANT, Fold
 from .refinement import resolved
-from .singular_search import BOXES, SingularSearch, singular_kinds
+from .singular_search import BOXES, NARROW, SingularSearch, singular_kinds
 from .special import Special, around, distinct, roots_of
 
 ROUNDS = 6  # of new singular points that the cells reveal
@@ -70,6 +70,8 @@ class Decomposition:
             for group, (below, above) in zip(groups, pairwise(cells), strict=True):
                 for point in group:
                     self.classify(point, below, above)
+                    if any(stretch.low == float(below.ends[1].where) for stretch, _ in strays):
+                        point.state = None  # a state is missing on one side, so the name would be a guess
             for cell in cells:
                 cell.find_jumps(self.request)
         is_bounded = search.is_bounded()
@@ -91,8 +93,9 @@ class Decomposition:
             if self.add(event):
                 continue
             search.is_proof = False
-            # A branch that saturates at its bound seems to meet it, in float64.
-            if not isinstance(event.kind, Exit):
+            # In float64 a branch that saturates seems to meet its bound, and a degenerate point has a fringe.
+            is_known = any(abs(event.where - x) < NARROW * self.diagram.width_at(x) for x in self.places())
+            if not isinstance(event.kind, Exit) and not is_known:
                 search.left.append(Stretch(event.where, event.where, "a singular point was not reached"))
         for cluster in search.unexplained(lambda cluster: any(map(cluster.holds, self.places()))):
             for event in around(family, self.place, cluster.face, cluster.centre, limits):
@@ -219,10 +222,16 @@ class Decomposition:
         ends = isinstance(point.kind, BranchPoint) and point.state == METASTABLE and not (left and right)
         point.name = "spinodal" if ends else point.kind.name
         is_multiple = isinstance(point.found, Root) and point.found.status == "multiple"
-        if is_multiple and isinstance(point.kind, Pitchfork) and {s.face for s in left} == {s.face for s in right}:
+        if (
+            is_multiple
+            and isinstance(point.kind, Pitchfork)
+            and {s.face for s in left} == {s.face for s in right}
+        ):
             point.name = ""  # an eigenvalue touches zero, and nothing changes
 
-    def report(self, points: list[Special], cells: list[Cell], unsolved: list[Event], is_bounded: bool) -> None:
+    def report(
+        self, points: list[Special], cells: list[Cell], unsolved: list[Event], is_bounded: bool
+    ) -> None:
         found, (low, high) = self.found, self.diagram.span
         gaps: list[Stretch] = []  # in which the cells know nothing
         for cell in cells:

@@ -11,14 +11,15 @@ from ..arithmetic.base import FLOAT
 from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, distance_from_start
 from ..roots.evaluation import height, reported
 from ..roots.newton import NewtonStep, newton
-from . import boundary, branch_point, level, singularities
+from . import singularities
 from .bifurcation_diagram import BifurcationDiagram
-from .cusp import Cusp
 from .event import Event, is_near
 from .family import OTHER, Level
-from .first_order import Coexistence, exchanges, hidden_jumps, is_merger
+from .kinds import boundary, branch_point, level
+from .kinds.cusp import Cusp
+from .kinds.first_order import Coexistence, exchanges, hidden_jumps, is_merger
+from .kinds.touch import Touch
 from .special import RANK
-from .touch import Touch
 
 DETECTORS = (branch_point.on_branch, boundary.on_branch, singularities.on_branch)
 

@@ -79,7 +79,7 @@ def between(kind: Kind, branch: Branch, a: int, b: int, test: Array, auxiliary: 
     state, share = branch.state[a : b + 1].min(), np.nan_to_num(test[a] / (test[a] - test[b]), nan=0.5)
     if b > a + 1:  # the signs between are uncertain, but the values still tell roughly where
         a, share = a + int(np.nan_to_num(abs(test[a:b]), nan=np.inf).argmin()), 0
-    y, order = (v[:, a] + share * (v[:, b] - v[:, a]) for v in (branch.x[: n + 1], branch.order))
+    y, order = (v[:, a] + share * (v[:, b] - v[:, a]) for v in (branch.free, branch.order))
     y = y if auxiliary is None else np.insert(y, n, auxiliary)
     return Event(kind, y, order, state, (around.min(), around.max()))
 

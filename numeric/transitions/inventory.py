@@ -15,7 +15,7 @@ from .decomposition import Decomposition, has_cells
 from .event import Event
 from .family import Level
 from .findings import Findings, Stretch, merged
-from .level import Peak, Zero
+from .kinds.level import Peak, Zero
 from .singular_search import NARROW, SingularSearch, singular_kinds
 from .special import roots_of
 

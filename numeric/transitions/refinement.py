@@ -17,8 +17,8 @@ from ..roots.evaluation import linearise
 from ..roots.krawczyk import krawczyk
 from ..system import GAP, System
 from .bifurcation_diagram import BifurcationDiagram
-from .boundary import EDGE, Approach, Boundary
 from .event import Event
+from .kinds.boundary import EDGE, Approach, Boundary
 from .special import roots_of
 
 

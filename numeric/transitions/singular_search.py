@@ -21,12 +21,12 @@ from ..exclusion.bounding import Parameters
 from ..exclusion.boxes import Boxes
 from ..exclusion.cover import Cover, cover, is_bounded, is_searchable
 from ..system import System
-from .boundary import Exit
-from .branch_point import DoublePitchfork, Pitchfork
 from .event import Event, Kind
 from .family import HIGH, LOW, Family
 from .findings import Stretch, merged
-from .fold import LARGEST_DETERMINANT, Fold
+from .kinds.boundary import Exit
+from .kinds.branch_point import DoublePitchfork, Pitchfork
+from .kinds.fold import LARGEST_DETERMINANT, Fold
 
 NARROW = 1e-9  # of the range, or of the parameter: the most that rounding blurs a degenerate point
 SLIM = 1e-4  # of the range: an undecided stretch that leaves the rest worth deciding
@@ -100,7 +100,9 @@ class SingularSearch:
     def is_singular(self, kind: Exit, boxes: Boxes) -> bool:
         """Whether the equations have no value on the bound, so that a branch can only approach it."""
         system = kind.system(self.family)
-        corners = self.place.beneath(np.hstack([boxes.lo, boxes.hi])[: len(system.unknowns)], [*system.unknowns, *system.parameters])
+        corners = self.place.beneath(
+            np.hstack([boxes.lo, boxes.hi])[: len(system.unknowns)], [*system.unknowns, *system.parameters]
+        )
         return not np.isfinite(FLOAT.run(system.residual, corners)).all()
 
     def cluster(self, face: int, boxes: Boxes, n: int, is_outlying: bool) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..continuation.branches import Branch, changes
-from . import branch_point, cusp, fold
 from .event import Event, between
+from .kinds import branch_point, cusp, fold
 
 
 def on_branch(branch: Branch) -> Iterator[Event]:

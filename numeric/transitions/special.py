@@ -15,13 +15,13 @@ from ..equilibrium.ranking import EQUILIBRIUM, distance_from_start
 from ..equilibrium.solution import Request, Solution
 from ..roots.evaluation import linearise
 from ..roots.refinement import Root
-from . import branch_point, fold
-from .boundary import Exit
-from .cusp import Cusp
 from .event import Event, Kind
 from .family import OTHER, Family
-from .first_order import Coexistence
-from .touch import Touch
+from .kinds import branch_point, fold
+from .kinds.boundary import Exit
+from .kinds.cusp import Cusp
+from .kinds.first_order import Coexistence
+from .kinds.touch import Touch
 
 RANK = {"first_order": 0, "continuous": 1, "spinodal": 2, "boundary": 3}  # of the names for one point
 

@@ -52,3 +52,14 @@ def test_a_fold_too_near_a_branch_point_for_floats():
     found = sk.Model.parse(toy("(a - 1)*x**2/2 - 1e-12*x**4/4 + x**6/6")).critical("a", 0, 2, digits=30)
     assert kinds(found) == ["spinodal", "first_order", "spinodal"]
     assert float(found[2]["a"] - 1) == pytest.approx(0.25e-24, rel=1e-5, abs=0)
+
+
+def test_a_jump_to_a_minimum_on_a_kink():
+    found = sk.Model.parse(toy("(x**2 - 1)**2 + a*abs(x)")).critical("a", 0.1, 3)
+    assert kinds(found) == ["first_order", "spinodal"]
+    assert [point["a"] for point in found] == pytest.approx([4 / 3 * (2 / 3) ** 0.5, 8 / 27**0.5])
+
+
+@pytest.mark.parametrize(("power", "expected"), [(2, []), (3, ["continuous"])])
+def test_an_eigenvalue_that_only_touches_zero_is_no_transition(power, expected):
+    assert kinds(sk.Model.parse(toy(f"(a - 1)**{power}*x**2/2 + x**4/4")).critical("a", 0, 3)) == expected

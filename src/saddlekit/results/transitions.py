@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from saddlekit.numeric.equilibrium.solution import not_reached
-from saddlekit.numeric.transitions.findings import Findings, Stretch
+from saddlekit.numeric.transitions.findings import Findings, Stretch, merged
 from saddlekit.results.plots.figure import Axes
 from saddlekit.results.point import Point
 from saddlekit.results.points import Points, Series, Sweepable
@@ -68,7 +69,8 @@ class Transitions(Points, list[Point]):
 
     def table(self) -> Table:
         table = super().table()
-        notes = [f"more may lie at {_text(self.over, s)}: {s.reason}" for s in self.sampled if self.answered]
+        shown = self.sampled if len(self.sampled) <= 3 else merged(self.sampled, self.diagram.span, math.inf)
+        notes = [f"more may lie at {_text(self.over, s)}: {s.reason}" for s in shown if self.answered]
         return Table(table.columns, table.rows, table.title, [*table.notes, *notes])
 
     def draw(self, ax: Axes | None, **options: Any) -> Axes:

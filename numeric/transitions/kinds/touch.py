@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import mpmath
 import numpy as np
 
-from ..arithmetic.base import Array
-from ..continuation.branches import Branch
-from ..roots.refinement import Root
-from ..system import System
-from .event import Event, Kind, between
-from .family import Equations, Family
+from ...arithmetic.base import Array
+from ...continuation.branches import Branch
+from ...roots.refinement import Root
+from ...system import System
+from ..event import Event, Kind, between
+from ..family import Equations, Family
 
 MOST_UNKNOWNS = 4  # since the derivative along the branch is a determinant
 
@@ -50,5 +50,5 @@ def dips(kind: Touch, branch: Branch, row: int) -> Iterator[Event]:
     for i in np.flatnonzero(is_dip & (signs[:-2] * signs[2:] > 0) & (signs[:-2] * signs[1:-1] >= 0)).tolist():
         if branch.admits(i, i + 2):
             event, far = between(kind, branch, i, i + 2, size), i + 2 * (after[i] > before[i])
-            event.other = np.append(branch.x[: len(event.y), far], branch.reported[row, far])
+            event.other = np.append(branch.free[:, far], branch.reported[row, far])
             yield event

@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arithmetic.base import Array
-from ..continuation.branches import Branch, changes
-from ..equilibrium.ranking import EQUILIBRIUM
-from ..roots.refinement import Root
-from .event import Event, Kind, between
-from .family import Family
+from ...arithmetic.base import Array
+from ...continuation.branches import Branch, changes
+from ...equilibrium.ranking import EQUILIBRIUM
+from ...roots.refinement import Root
+from ..event import Event, Kind, between
+from ..family import Family
 from .first_order import Coexistence
 from .fold import LARGEST_DETERMINANT, Fold
 from .touch import Touch
@@ -46,5 +46,5 @@ def within(branch: Branch, a: int, b: int) -> Event:
         Cusp(branch.face, Fold(branch.face)), branch, a, b, abs(np.arange(len(branch.rising)) - (a + b) / 2)
     )
     event.state = branch.state[abs(branch.u - branch.u[:, [a]]).max(axis=0) < 0.7].min()
-    event.other = np.append(branch.x[: len(event.y), b], np.linalg.det(branch.jacobian[b]))
+    event.other = np.append(branch.free[:, b], np.linalg.det(branch.jacobian[b]))
     return event

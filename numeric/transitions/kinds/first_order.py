@@ -8,12 +8,12 @@ from itertools import permutations, product
 
 import numpy as np
 
-from ..equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE
-from ..system import GAP, System
-from .bifurcation_diagram import BifurcationDiagram, Sheet
+from ...equilibrium.ranking import EQUILIBRIUM, METASTABLE, UNSTABLE
+from ...system import GAP, System
+from ..bifurcation_diagram import BifurcationDiagram, Sheet
+from ..event import Event, Kind, is_near
+from ..family import Equations
 from .branch_point import BranchPoint
-from .event import Event, Kind, is_near
-from .family import Equations
 from .fold import Fold
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..arithmetic.base import Array
-from ..continuation.branches import Branch
-from ..roots.evaluation import linearise
-from ..roots.refinement import Root
-from .event import Event, Kind, between
-from .family import Equations, Level
+from ...arithmetic.base import Array
+from ...continuation.branches import Branch
+from ...roots.evaluation import linearise
+from ...roots.refinement import Root
+from ..event import Event, Kind, between
+from ..family import Equations, Level
 from .touch import Touch, dips
 
 

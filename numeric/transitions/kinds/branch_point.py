@@ -7,16 +7,16 @@ import mpmath
 import numpy as np
 from numpy.linalg import inv, svd
 
-from ..arithmetic.base import FLOAT, Array
-from ..continuation.branches import Branch, nearest_segment
-from ..equilibrium.ranking import METASTABLE, UNSTABLE
-from ..roots.evaluation import linearise
-from ..roots.refinement import Root
-from ..system import System
+from ...arithmetic.base import FLOAT, Array
+from ...continuation.branches import Branch, nearest_segment
+from ...equilibrium.ranking import METASTABLE, UNSTABLE
+from ...roots.evaluation import linearise
+from ...roots.refinement import Root
+from ...system import System
+from ..bifurcation_diagram import BifurcationDiagram
+from ..event import Event, Kind, between
+from ..family import Equations, Family
 from . import fold
-from .bifurcation_diagram import BifurcationDiagram
-from .event import Event, Kind, between
-from .family import Equations, Family
 from .touch import Touch, dips
 
 

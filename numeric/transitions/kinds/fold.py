@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..arithmetic.base import Array
-from ..continuation.branches import Branch
-from ..system import System
-from .event import Event, Kind, between
-from .family import Equations
+from ...arithmetic.base import Array
+from ...continuation.branches import Branch
+from ...system import System
+from ..event import Event, Kind, between
+from ..family import Equations
 
 LARGEST_DETERMINANT = 3  # beyond it, Jv = 0 and |v| = 1 are cheaper
 BLURRED_NODES = 8  # on each side of a fold, where the signature is uncertain

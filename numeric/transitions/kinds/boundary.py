@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arithmetic.base import FLOAT, Array
-from ..continuation.branches import Branch
-from ..roots.evaluation import bounds
-from ..system import GAP, System
-from .bifurcation_diagram import BifurcationDiagram
-from .event import Event, Kind, between, is_near
-from .family import Equations
+from ...arithmetic.base import FLOAT, Array
+from ...continuation.branches import Branch
+from ...roots.evaluation import bounds
+from ...system import GAP, System
+from ..bifurcation_diagram import BifurcationDiagram
+from ..event import Event, Kind, between, is_near
+from ..family import Equations
 
 EDGE = "edge:"  # the bound that an unknown approaches
 
@@ -101,10 +101,8 @@ def _end(diagram: BifurcationDiagram, branch: Branch, node: int) -> Event | None
         ):
             return None  # the branch ends with the parameter's own range, as at zero temperature
     if gap[-1] > 1e-2 * gap.max() and gap[-1] > 1e-3:
-        return Event(
-            Boundary(branch.face), branch.x[: n + 1, node], order, branch.state[node], (where, where)
-        )
+        return Event(Boundary(branch.face), branch.free[:, node], order, branch.state[node], (where, where))
     start = last_beyond(1e-3 * min(1, gap.max()))  # from where float64 is still sound
     kind, node = Approach(branch.face, i, int(np.sign(outward[i])), bool(np.isfinite(edges[i]))), path[start]
-    edge, y = float(np.nan_to_num(edges[i], posinf=0, neginf=0)), branch.x[: n + 1, node]
+    edge, y = float(np.nan_to_num(edges[i], posinf=0, neginf=0)), branch.free[:, node]
     return Event(kind, y, order, branch.state[node], (where, where), edge=edge, gap=float(gap[start]))

@@ -119,7 +119,7 @@ class System(Protocol):
 
     @property
     def is_fenced(self) -> bool:
-        """Whether each point within the bounds and the fences is admissible."""
+        """Whether each point within the bounds and the fences is admissible, if any is."""
 
     @property
     def split(self) -> list[int]:
@@ -167,7 +167,7 @@ class Structure(NamedTuple):
     conjugates: Sequence[int]  # variables whose own equation gives another one, and not themselves
     is_polynomial: bool
     has_jumps: bool  # the potential is not continuous, so its least value need not be attained
-    is_filtered: bool  # the model's own strict conditions may cut off lower points
+    is_filtered: bool  # some condition only selects among the solutions, and may cut off lower points
 
 
 class Judge(NamedTuple):

@@ -21,13 +21,14 @@ from ..roots.krawczyk import krawczyk
 from ..roots.newton import NewtonStep, newton
 from ..roots.search import Found
 from ..system import Landscape, Mode, System
-from .coverage import EDGES, JUMPS, Coverage, Gap, Search, Why
+from .coverage import EDGES, JUMPS, MISSING, Coverage, Gap, Search, Why
 from .deep_search import starting_inputs
 from .reading import Reading, far_heights
 
 MOST_DESCENTS = 64  # from the lowest boxes that are left, and as many of their ends go on to Newton's method
 MOST_STARTS = 96  # for Newton's method, in the boxes that are left
 MOST_LOOKS = 20_000  # at the potential in the boxes that are undecided
+ROUNDS = 8  # of further starts, while the indices show that solutions are missing
 MOST_EDGES = 8  # that descents may add
 
 
@@ -68,6 +69,9 @@ class Census:
             with FLOAT.active():
                 x, mode = self.descended()
             on_edges += [(x, np.zeros(x.shape[1], int), mode)] if walled and not walled.multipliers else []
+        if is_lowest and all and parameters.points == 1 and self.search[0] == Search.SAMPLED and not walled:
+            with FLOAT.active():
+                self.complete()
         if on_edges:
             self.add_edges(*(np.concatenate(part, axis=-1) for part in zip(*on_edges, strict=True)))
 
@@ -173,6 +177,26 @@ class Census:
         first = np.sort(np.unique(mode, axis=1, return_index=True)[1])
         first = first[~is_inner[first]][:MOST_EDGES]
         return x[:, first], mode[:, first]
+
+    def complete(self) -> None:
+        """The gradient of a potential that rises on all sides has degree 1: the sum of the indices."""
+        interior, values = self.landscape.systems[0], self.parameters.values
+        for seed in range(1, ROUNDS + 1):
+            if self.index_sum() == 1 or not interior.unknowns:
+                return
+            starts = scattered(interior, values, seed)
+            x = np.vstack([starts, np.repeat(values, starts.shape[1], axis=1)])
+            self.found[0] = self.polished(interior, self.found[0], x, np.zeros(x.shape[1], int))
+        self.gaps += [Gap(MISSING, Why.LEFT, None)] if self.index_sum() != 1 else []
+
+    def index_sum(self) -> float:
+        total = 0.0
+        for face, (x, _, _) in enumerate(self.found):
+            if not self.landscape.systems[face].limit:
+                system, placed = self.landscape.judge(face, False)
+                inputs = np.vstack([FLOAT.run(placed, x), x[len(x) - len(self.parameters.values) :]])
+                total += np.linalg.slogdet(linearise(system, FLOAT, inputs).jacobian).sign.sum()
+        return total
 
     def add_edges(self, x: Array, point: Array, mode: Array) -> None:
         kinds, kind = np.unique(mode, axis=1, return_inverse=True)

@@ -12,7 +12,13 @@ from ..exclusion.boxes import OUTLYING, Boxes
 from ..system import System
 from .reading import Reading
 
-EDGES, JUMPS = -1, -2  # in place of a face: the bounds and kinks, and the jumps of the potential
+# In place of a face.
+EDGES, JUMPS, MISSING = -1, -2, -3
+_WORDS = {
+    EDGES: "the bounds and kinks",
+    JUMPS: "the jumps of the free energy",
+    MISSING: "some solutions that the indices of the others imply",
+}
 
 
 class Search(IntEnum):
@@ -58,7 +64,7 @@ def undecided(gaps: Sequence[Gap], systems: Sequence[System], names: Sequence[st
     parts = []
     for face, _, boxes in (gap for gap in gaps if gap.why is not Why.OUTLYING):
         if face < 0:
-            parts.append("the bounds and kinks" if face == EDGES else "the jumps of the free energy")
+            parts.append(_WORDS[face])
         elif boxes is None:
             parts.append("the whole domain")
         else:

@@ -28,7 +28,7 @@ FLAT = "the solutions are not isolated: the free energy has a flat direction, so
 UNDECIDED = "a solution is so degenerate that its stability could not be decided"
 REFUTED = (
     "no solution has the {} free energy of the domain: "
-    "it may only be approached, at infinity, at an open end or at a jump"
+    "that lies at infinity, at an open end, at a jump or at a singular point"
 )
 UNSTABLE_ONLY = "every solution is unstable"
 ASK = "; if one of them is physical, say in which sense with `extremum` on its order parameters"
@@ -107,12 +107,11 @@ def _chosen(
         REFUTED.format("lowest" if landscape.potential and landscape.potential.sign > 0 else "highest")
     )
     if not found:
-        if coverage.ceiling < math.inf:  # the search has discarded what lies above it
-            return [
-                no_solution(refuted.reason)
-                if coverage.search is Search.PROVED and not coverage.gaps
-                else refuted
-            ]
+        is_proved = coverage.search is Search.PROVED and not coverage.gaps
+        if coverage.ceiling < math.inf and not broken:  # the search has discarded what lies above it
+            return [no_solution(refuted.reason) if is_proved else refuted]
+        if is_lowest and not is_proved and not broken:  # a minimum may hide where the search has no proof
+            return [not_reached("no minimum was found")]
         reason = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
         return [no_solution(reason if broken else "there is no stationary point within the bounds")]
 

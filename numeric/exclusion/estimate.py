@@ -65,7 +65,9 @@ def estimate(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval) -
         inverse = FLOAT.inverse(np.nan_to_num(slopes[0, :, :, :n]))
         is_empty |= _keeps_sign(inverse @ r, abs(inverse) @ blur, *(inverse @ change for change in changes))
     is_lost = ~np.any(abs(r) > blur, axis=(0, 2, 3))
-    is_lost |= ruler.is_outlying(boxes) & ~is_empty & np.any(~np.any(abs(r) > blur, axis=0), axis=(1, 2))
+    is_lost |= (
+        ruler.is_outlying(boxes) & ~is_empty & np.any(~np.any(abs(r) > NOISE * blur, axis=0), axis=(1, 2))
+    )
     lo, hi = (slopes - slope_blur).min(axis=0), (slopes + slope_blur).max(axis=0)
     is_resolved = np.all((hi - lo).max(axis=2) < abs(hi + lo).max(axis=2) / 4, axis=1)
 
@@ -114,6 +116,7 @@ def _is_needed(bounder: Bounder, ruler: Ruler, boxes: Boxes, residual: Interval,
     spread = (own.hi - own.lo).reshape(bounder.n, len(PLACES), -1).max(axis=1)
     excess = small * np.nan_to_num((residual.hi - residual.lo) / spread, posinf=np.inf).max(axis=0)
     is_plain = (ruler.is_outlying(boxes) | is_dear(bounder)) & (excess < LIKE)
+    is_plain |= is_lost & ruler.is_outlying(boxes) & ((excess < NOISE) | ruler.is_thin(boxes).any(axis=0))
     is_open &= ~is_plain & ~(is_lost & (excess > NOISE))
     if (tried := np.tile(is_open, len(PLACES))).any():
         found = bounder.verdict(parts[tried], own[:, tried])

@@ -19,9 +19,9 @@ LONGEST = 3  # times Newton's step, which reaches the minimum of a quartic at on
 SHORTEST = 1e-9
 
 
-def scattered(system: System, parameters: Array) -> Array:
+def scattered(system: System, parameters: Array, seed: int = 0) -> Array:
     """Starts for the unknowns: half at ordinary scales, and half at all scales."""
-    n, random = len(system.unknowns), np.random.default_rng(0)
+    n, random = len(system.unknowns), np.random.default_rng(seed)
     x = np.vstack([np.zeros((n, STARTS)), np.repeat(parameters, STARTS, axis=1)])
     chart, ordinary = Chart(FLOAT, *bounds(system, FLOAT, x)), random.logistic(size=(n, STARTS))
     scale = random.uniform(*SCALES, (n, STARTS)) / (1 + 2 * system.cost)

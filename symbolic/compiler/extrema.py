@@ -7,9 +7,12 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
+from sympy import Expr
+
 from saddlekit.numeric.system import Judge, Structure
 
-from ..calculus.averages import partial
+from ..calculus.averages import Mean, partial, symbols_of
+from ..calculus.functions import Total
 from ..reduction.edges import Edge, Walled
 from ..reduction.faces import Face, Stratified
 from ..reduction.unknowns import Reduction, conjugates, descent, downhill, has_variance, reduce
@@ -32,6 +35,10 @@ class Extrema(FaceSystems):
             {"min": problem.sign, "max": -problem.sign}.get(v.extremum, 0)
             for v in problem.spec.order.values()
         ]
+
+        def is_given(margin: Expr) -> bool:
+            return all(s in order or s.name in self.parameters for s in symbols_of(margin))
+
         paired = conjugates([partial(problem.free_energy, x) for x in order], order)
         return Structure(
             [sense or 1 for sense in declared] if any(declared) else [],
@@ -42,7 +49,10 @@ class Extrema(FaceSystems):
                 jumps(n) and not n.variables.isdisjoint(self.order)
                 for n in walk([Lowering()(problem.free_energy)])
             ),
-            any(condition.strict for condition in problem.spec.conditions),
+            any(
+                c.strict or c.margin.has(Mean, Total) or not is_given(c.margin)
+                for c in problem.spec.conditions
+            ),
         )
 
     def bare(self, state: State) -> System:

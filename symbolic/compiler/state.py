@@ -11,6 +11,7 @@ from sympy import Expr
 
 from ..calculus.averages import substitute
 from ..calculus.functions import Total
+from ..reduction.edges import Edge
 from ..reduction.faces import Face, Stratified
 from ..reduction.stationarity import Derivation
 from . import graph
@@ -56,6 +57,11 @@ class State:
     def total(self, quantity: Expr, parameter: Expr) -> Node:
         if self.problem.is_independent(parameter):
             return self.along(self.node(quantity), parameter.name)
+        if isinstance(self.face, Edge):
+            if self.face.general is None:
+                raise Undefined(f"the derivative in {parameter} needs an edge that these values remove")
+            fixed = {x.name: self.node(x) for x in self.problem.fixed}
+            return graph.replace([State(self.face.general).total(quantity, parameter)], fixed)[0]
         # The reduction took this parameter's value for granted, so go back to the equations as derived.
         values = {x.name: self.node(x) for x in (*self.problem.derivation.order, *self.problem.fixed)}
         return graph.replace([general(self.problem.derivation).total(quantity, parameter)], values)[0]

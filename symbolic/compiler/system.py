@@ -185,7 +185,7 @@ class System:
 
     @cached_property
     def is_fenced(self) -> bool:
-        return all(_is_plain(m.node) and not m.node.variables.isdisjoint(self.unknowns) for m in self.margins)
+        return all(_is_plain(margin.node) for margin in self.margins)
 
     @cached_property
     def vanishing(self) -> Program:

@@ -7,6 +7,7 @@ Kuhn and Tucker then say of each unknown that it meets its equation, or rests on
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 
 import sympy as sp
@@ -16,7 +17,7 @@ from saddlekit.numeric.system import Mode, Modes
 
 from ..calculus.averages import Mean, is_undefined, partial, substitute, symbols_of
 from ..calculus.domain import span_of
-from ..calculus.functions import Kinked, Larger, Smaller, Step
+from ..calculus.functions import Kinked, Larger, Smaller, Step, Total
 from ..language.spec import Condition
 from .faces import Face, Stratified
 from .problem import bounds_of, logarithms
@@ -29,6 +30,20 @@ class Walled(Stratified):
     def __init__(self, problem: Stratified) -> None:
         super().__init__(problem.derivation, problem.fixed)
         self.pinned = {pin for face in problem.faces for pin in face.pins.items()}
+
+    @cached_property
+    def explicit_conditions(self) -> list[Condition]:
+        """With one such as 1 − x² ≥ 0 as two bounds, on which the slope may be infinite."""
+        found = []
+        for c in super().explicit_conditions:
+            ends = []
+            if len(symbols_of(c.margin)) == 1 and (x := next(iter(symbols_of(c.margin)))) in self.derivation.order:
+                parabola = c.margin.as_poly(x) if c.margin.is_polynomial(x) else None
+                if parabola and parabola.degree() == 2 and parabola.LC() < 0 and parabola.discriminant() > 0:
+                    low, high = sorted(sp.roots(parabola))
+                    ends = [x - low, high - x]
+            found += [replace(c, margin=margin) for margin in ends] or [c]
+        return found
 
     def is_closed(self, margin: Expr) -> bool:
         """Where f has a limit on the bound and may rise from it, as −x·ln x does."""
@@ -160,6 +175,34 @@ class Edge(Face):
             y: substitute(r, self.rests) for y, r in reduction.residuals.items() if y not in self.rests
         }
         super().__init__(problem, {}, {}, residuals, self.rests | reduction.definitions)
+
+    @cached_property
+    def general(self) -> Edge | None:
+        """The same edge with every parameter a symbol, if that leaves its unknowns as they are."""
+        problem = Walled(Stratified(self.problem.derivation, {}))
+        is_same = list(problem.reduction.residuals) == list(self.modes)
+        return Edge(problem, list(self.modes.values())) if is_same else None
+
+    @cached_property
+    def thermodynamics(self) -> dict[str, Expr]:
+        """An edge that moves with the temperature does work, which only a total derivative counts."""
+        derivation, spec = self.problem.derivation, self.problem.spec
+        t, f = sp.Symbol(spec.thermal or ""), derivation.free_energy
+        if not any(t in symbols_of(c.margin) for c in self.problem.conditions if not c.strict):
+            return derivation.thermodynamics
+        entropy = Total(f, t) * (t**2 if spec.inverse else -1)
+        energy = f + entropy * (1 / t if spec.inverse else t)
+        capacity = Total(energy, t) * (-(t**2) if spec.inverse else 1)
+        return {"free_energy": f, "energy": energy, "entropy": entropy, "heat_capacity": capacity}
+
+    def resolve(self, expr: Expr) -> Expr:
+        known = {sp.Symbol(name): value for name, value in self.thermodynamics.items()}
+        return substitute(self.problem.derivation.prepared(expr), known)
+
+    @cached_property
+    def quantities(self) -> dict[str, Expr]:
+        observables = {name: self.resolve(expr) for name, expr in self.problem.spec.observables.items()}
+        return super().quantities | observables | self.thermodynamics
 
     def rewrite(self, expr: Expr) -> Expr:
         problem = self.problem

@@ -33,6 +33,7 @@ def test_all_solutions_of_five_double_wells_are_proved():
         ("-abs(x) + (x - 0.1)**2/2 + y**2", "x = 0, y = 1", "", (1.1, 0)),
         ("x*y - x/10", "x = { min = -1, max = 1 }, y = { min = -1, max = 1 }", "", (1, -1)),
         ("sqrt(x**2) + (x - 0.5)**2/2 + (y - 1)**2", "x = 1, y = 0", "", (0, 1)),
+        ("sqrt(1 - x**2) + x/10 + y**2", "x = 0, y = 1", "", (-1, 0)),
         ("x + y", "x = 0, y = 0", 'conditions = ["x**2 + y**2 <= 2"]', (-1, -1)),
         ("sqrt(x) + (x - 1)**2/2 + y**2", "x = { min = 0 }, y = 1", "", (0, 0)),
         ("-(x - 2)**2 - y**2", "x = { min = 0, max = 1 }, y = 1", 'equilibrium = "highest"', (1, 0)),
@@ -51,6 +52,15 @@ def test_a_sweep_passes_from_a_kink_to_the_interior_and_to_a_bound():
     assert found["x"] == pytest.approx(np.minimum(np.sign(h) * np.maximum(abs(h) - 1, 0), 2), abs=1e-11)
     assert found["response"] == pytest.approx(1.0 * ((abs(h) > 1) & (h < 3)), abs=1e-11)
     assert {point.search for point in found} == {"proved"}
+
+
+def test_derivatives_follow_an_edge():
+    rest = 'temperature = "T"\nparameters = { T = 0.5, h = 0 }'
+    point = model("(x - 3)**2 + (y - x - h)**2", 'x = { max = "T" }, y = 0', rest).solve(
+        extra={"dx": "diff(x, h)", "dy": "diff(y, h)"}
+    )
+    # f = (T − 3)² on the bound.
+    assert [point[k] for k in ("entropy", "heat_capacity", "dx", "dy")] == pytest.approx([5, -1, 0, 1])
 
 
 def test_a_minimum_on_a_bound_is_certified():

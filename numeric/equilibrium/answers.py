@@ -42,6 +42,11 @@ class Answers:
     quick: Selection
     careful: dict[int, list[Solution]] = field(default_factory=dict)
 
+    @property
+    def is_unbounded(self) -> bool:
+        """A model that declares its extrema has asked for the best of them all the same."""
+        return self.census.reading is Reading.LOCAL and not self.census.landscape.structure.senses
+
     def solution(self, column: int) -> Solution:
         """One of the quick ones."""
         quick, landscape = self.quick, self.census.landscape
@@ -52,6 +57,7 @@ class Answers:
             STATES[quick.state[column]],
             landscape.systems[quick.face[column]].limit,
         )
+        solution.is_on_edge = landscape.systems[quick.face[column]].is_edge
         solution.search = Search(quick.search[column]).name.lower()
         if solution.search == "sampled":
             gaps = self.census.at(int(quick.point[column])).gaps

@@ -83,9 +83,8 @@ def sampled(
         # A start from float64 that is near one of these may be all rounding. Any other repeat goes later.
         rough = arithmetic.floats(found[:n].T)
         starts += [(face, y) for y in found[:n].T]
+        is_near = (np.isclose(rough, FLOAT.convert(y), 1e-9, 0).all(axis=1).any() for _, y in given)
         starts += [
-            (face, y)
-            for _, y in given
-            if y.dtype == object or not any(np.allclose(z, y, 1e-9, 0) for z in rough)
+            start for start, near in zip(given, is_near, strict=True) if start[1].dtype == object or not near
         ]
     return starts, needed

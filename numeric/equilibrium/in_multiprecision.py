@@ -63,6 +63,12 @@ def settle(
         bits += 6 * place.height
     located: list[_Found] = []
     for face, start in starts:
+        if any(
+            _is_level_with(item.root, start)
+            for item in located
+            if item.face == face and item.root.status == "flat"
+        ):
+            continue  # one member of a continuum speaks for all
         root = Root(landscape.systems[face], place, start, request.arithmetic, request.goal)
         if root.locate(bits) or root.status in ("flat", "unresolved"):
             located.append(_Found(face, root))
@@ -80,6 +86,12 @@ def settle(
         if search is Search.SAMPLED:
             solution.undecided = undecided(coverage.gaps, landscape.systems, landscape.order)
     return solutions
+
+
+def _is_level_with(root: Root, start: Array) -> bool:
+    x = np.repeat(root.arithmetic.floats(root.x), 2, axis=1)
+    x[: len(start), 1] = FLOAT.convert(start)
+    return bool(np.isclose(*FLOAT.run(root.system.height, x)[0], rtol=1e-12, atol=1e-14))
 
 
 def _chosen(
@@ -142,6 +154,7 @@ def _chosen(
             solution.edge = landscape.edges[face - len(landscape.systems)], y
         else:
             solution.unknowns = face, y
+        solution.is_on_edge = root.system.is_edge
         solution.state, solution.limit = STATES[labels[k]] * (solution.status == "ok"), root.system.limit
         solutions.append(solution)
     return solutions

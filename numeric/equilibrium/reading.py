@@ -24,7 +24,7 @@ class Reading(Enum):
     MINIMUM = (
         "the equilibrium is the {best} free energy on the closed domain; any other local {end} is metastable"
     )
-    LOCAL = "the free energy is unbounded, and each local {end} is stable"
+    LOCAL = "the free energy is unbounded, so each local {end} is metastable"
     DECLARED = "a stable state is extremal in each order parameter as declared"
     FLOW = "a stable state attracts the flow dx/dt = F(x) - x of the self-consistent equations x = F(x)"
     EITHER = (

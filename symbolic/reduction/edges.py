@@ -37,7 +37,10 @@ class Walled(Stratified):
         found = []
         for c in super().explicit_conditions:
             ends = []
-            if len(symbols_of(c.margin)) == 1 and (x := next(iter(symbols_of(c.margin)))) in self.derivation.order:
+            if (
+                len(symbols_of(c.margin)) == 1
+                and (x := next(iter(symbols_of(c.margin)))) in self.derivation.order
+            ):
                 parabola = c.margin.as_poly(x) if c.margin.is_polynomial(x) else None
                 if parabola and parabola.degree() == 2 and parabola.LC() < 0 and parabola.discriminant() > 0:
                     low, high = sorted(sp.roots(parabola))

@@ -51,7 +51,9 @@ def test_a_steep_but_continuous_curve_is_unbroken(name, over, values):
 
 
 def test_points_without_an_answer_leave_a_gap():
-    model = sk.Model.parse('free_energy = "x**3/3 - (a**2 - 1)*x"\nparameters.a = 2\norder.x = 1')
+    model = sk.Model.parse(
+        'free_energy = "x**3/3 - (a**2 - 1)*x"\nparameters.a = 2\norder.x.extremum = "min"'
+    )
     left, right = in_state(model.sweep("a", "-3:3:20").draw(fresh(), marks=False), 0)
     assert left[:, 0].max() <= -1 and right[:, 0].min() >= 1
 

@@ -115,6 +115,12 @@ def test_a_narrow_well_beside_an_average_is_found():
     assert point["x"] == pytest.approx(0.7, abs=1e-7) and point.search == "exhaustive"
 
 
+def test_a_stretched_liquid_is_metastable():
+    liquid = model("-8*0.8/3*log(3*v - 1) - 3/v - v/10", 'v = { min = "1/3" }').solve()
+    assert liquid.state == "metastable" and "unbounded" in str(liquid)
+    assert 6.4 / (3 * liquid["v"] - 1) - 3 / liquid["v"] ** 2 == pytest.approx(-0.1)
+
+
 def test_a_maximum_needs_its_extremum():
     assert "extremum" in model("x - x**2/2").solve().reason
     assert model("x - x**2/2", 'x = { extremum = "max" }').solve()["x"] == 1

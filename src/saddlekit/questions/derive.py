@@ -8,7 +8,7 @@ from saddlekit.compiled import Compiled
 from saddlekit.errors import SaddlekitError
 from saddlekit.numeric.arithmetic.base import FLOAT
 from saddlekit.numeric.arithmetic.place import Place
-from saddlekit.numeric.equilibrium.reading import reading_at, senses
+from saddlekit.numeric.equilibrium.reading import Reading, reading_at, senses
 from saddlekit.proofs.generated import generated_identities
 from saddlekit.results.equations import Equations, Stability
 from saddlekit.symbolic.calculus.averages import symbols_of
@@ -44,7 +44,10 @@ def _stability(model: Compiled, values: Values) -> Stability | None:
     extremum = {
         name: "min" if s * sign > 0 else "max" for name, s in zip(landscape.order, found, strict=True) if s
     }
-    return Stability(extremum, reading.text(sign))
+    return Stability(
+        extremum,
+        (Reading.DECLARED if reading is Reading.LOCAL and landscape.structure.senses else reading).text(sign),
+    )
 
 
 def code(model: Compiled, values: Values, library: str) -> str:

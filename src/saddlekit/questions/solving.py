@@ -10,7 +10,7 @@ import numpy as np
 from sympy import Expr
 
 from saddlekit.numeric.arithmetic.place import Place
-from saddlekit.numeric.equilibrium.answers import Mixed, solve_along, solve_at
+from saddlekit.numeric.equilibrium.answers import Answers, Mixed, solve_along, solve_at
 from saddlekit.numeric.equilibrium.solution import Request, Solution, no_solution, not_reached
 from saddlekit.numeric.parallel import Workers
 from saddlekit.questions.diagnosis import diagnose, divergence
@@ -50,7 +50,14 @@ def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs
         solutions = diagnose(model, landscape, chosen, request, solutions[0])
     if solutions[0].status == "no_solution" and solutions[0].search == "sampled":
         solutions[0].status = "not_reached"
-    return solutions
+    return [_labelled(solution, answers) for solution in solutions]
+
+
+def _labelled(solution: Solution, answers: Answers) -> Solution:
+    """Under a free energy that falls without bound, even the best local minimum is metastable."""
+    if answers.is_unbounded and solution.state == "equilibrium" and not solution.limit:
+        solution.state, solution.is_unbounded = "metastable", True
+    return solution
 
 
 def given_values(chosen: Setting, moved: Mapping[str, Fraction] | None = None) -> dict[str, Fraction | Expr]:
@@ -93,7 +100,9 @@ def sweep(
                 landscape, place, floats, lambda i: grid.exact(int(regular[i])), request, workers
             )
             owner, columns = regular[answers.quick.point], answers.quick.values
-            careful = {int(regular[i]): solutions for i, solutions in answers.careful.items()}
+            careful = {
+                int(regular[i]): [_labelled(s, answers) for s in own] for i, own in answers.careful.items()
+            }
     except (Undefined, Mixed):
         regular = regular[:0]
     _explain(careful, regular.tolist(), alone)
@@ -105,7 +114,7 @@ def sweep(
     order = np.argsort(owner, kind="stable")
 
     def point(k: int) -> Point:
-        solution = answers.solution(k) if k < quick_count else loose[k - quick_count][1]
+        solution = _labelled(answers.solution(k), answers) if k < quick_count else loose[k - quick_count][1]
         return Point(
             model, solution, given_values(chosen, {name: grid.exact(int(owner[k]))}), bool(request.digits)
         )

@@ -57,6 +57,7 @@ class Point(Result):
         self.digits, self.certified = solution.digits, solution.certified
         self.state, self.limit = solution.state, solution.limit
         self.search, self.undecided = solution.search, solution.undecided
+        self.is_on_edge, self.is_unbounded = solution.is_on_edge, solution.is_unbounded
         number: Callable[[Real], Real] = (lambda value: value) if precise else _float
         values = solution.values or {name: _approximate(value) for name, value in given.items()}
         self.values = {name: number(value) for name, value in values.items()}
@@ -153,6 +154,8 @@ class Point(Result):
         )
         if not self.answered:
             return [f"{self.status.replace('_', ' ')}: {self.reason}", *remarks]
+        remarks += ["on a bound or a kink, and not a stationary point"] * self.is_on_edge
+        remarks += ["the free energy is unbounded, so there is no equilibrium"] * self.is_unbounded
         remarks += [f"the limiting state {self.limit}"] if self.limit else []
         for reason in dict.fromkeys(self.undefined.values()):
             remarks.append(

@@ -162,8 +162,11 @@ class System(Protocol):
 class Structure(NamedTuple):
     """What the form of a potential says of the sense in which its stable states are extremal."""
 
-    senses: Sequence[int]  # as declared, relative to the potential's sign: 1 for a minimum. Empty if none is
+    senses: Sequence[int]  # declared, or a multiplier's: 1 for a least height, −1 for a greatest. Or empty
     has_variance: bool  # an order parameter is in the variance of an average, as an overlap of replicas is
+    stiffness: (
+        Program  # from the inputs: the coefficient of x²/2, for each x that is a field in a trace, or 0
+    )
     conjugates: Sequence[int]  # variables whose own equation gives another one, and not themselves
     is_polynomial: bool
     has_jumps: bool  # the potential is not continuous, so its least value need not be attained

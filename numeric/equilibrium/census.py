@@ -23,7 +23,7 @@ from ..roots.search import Found
 from ..system import Landscape, Mode, System
 from .coverage import EDGES, JUMPS, MISSING, Coverage, Gap, Search, Why
 from .deep_search import starting_inputs
-from .reading import Reading, far_heights
+from .reading import Reading, far_heights, has_edges
 
 MOST_DESCENTS = 64  # from the lowest boxes that are left, and as many of their ends go on to Newton's method
 MOST_STARTS = 96  # for Newton's method, in the boxes that are left
@@ -53,7 +53,7 @@ class Census:
 
         starts = starting_inputs(landscape, FLOAT, parameters.values)
         self.found = [self.within(face, start) for face, start in enumerate(starts)]
-        walled = landscape.walled if reading is Reading.MINIMUM else None
+        walled = landscape.walled if has_edges(landscape, reading) else None
         edges = self.covered(EDGES, walled) if walled else None
         on_edges = [(edges.x, edges.point, edges.mode)] if edges else []
         if is_lowest:
@@ -82,7 +82,8 @@ class Census:
             return None
         own = self.landscape.slopes.system.unknowns if self.prunes and len(system.unknowns) > 1 else ()
         core = self.core if own and list(system.unknowns[: len(own)]) == own else None
-        found = cover(system, self.parameters, self.reach, self.ceiling if self.prunes else None, core=core)
+        ceiling = self.ceiling if self.is_lowest and self.parameters.points == 1 else None
+        found = cover(system, self.parameters, self.reach, ceiling, core=core, prunes=self.prunes)
         self.is_open |= found.is_open
         if self.is_lowest and len(found.blurred) + len(found.outlying):
             self.look_into(system.relaxed, Boxes.joined([found.blurred, found.outlying]))

@@ -27,8 +27,8 @@ from .symmetry import are_images
 FLAT = "the solutions are not isolated: the free energy has a flat direction, so fix one order parameter"
 UNDECIDED = "a solution is so degenerate that its stability could not be decided"
 REFUTED = (
-    "no solution has the {} free energy of the domain: "
-    "that lies at infinity, at an open end, at a jump or at a singular point"
+    "no solution was found where the free energy is {}, "
+    "which may be at a cusp, a jump, an open end or infinity"
 )
 UNSTABLE_ONLY = "every solution is unstable"
 ASK = "; if one of them is physical, say in which sense with `extremum` on its order parameters"
@@ -91,7 +91,8 @@ def settle(
 def _is_level_with(root: Root, start: Array) -> bool:
     x = np.repeat(root.arithmetic.floats(root.x), 2, axis=1)
     x[: len(start), 1] = FLOAT.convert(start)
-    return bool(np.isclose(*FLOAT.run(root.system.height, x)[0], rtol=1e-12, atol=1e-14))
+    own, other = FLOAT.run(root.system.height, x)[0]
+    return math.isclose(own, other, rel_tol=1e-12, abs_tol=1e-14)
 
 
 def _chosen(
@@ -140,9 +141,7 @@ def _chosen(
     if not is_best.any() and not request.all:
         if (verdict == STABLE).any() or coverage.ceiling < math.inf:
             return [refuted]
-        return [
-            no_solution(UNSTABLE_ONLY) if landscape.structure.senses else not_reached(UNSTABLE_ONLY + ASK)
-        ]
+        return [not_reached(UNSTABLE_ONLY + ASK)]
 
     essential, solutions = [*landscape.order, *(landscape.potential or ())[:1]], []
     labels = states(is_best, verdict[order] == STABLE)

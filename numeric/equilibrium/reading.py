@@ -25,7 +25,7 @@ class Reading(Enum):
         "the equilibrium is the {best} free energy on the closed domain; any other local {end} is metastable"
     )
     LOCAL = "the free energy is unbounded, so each local {end} is metastable"
-    DECLARED = "a stable state is extremal in each order parameter as declared"
+    DECLARED = "a stable state is extremal in each order parameter in the sense given"
     FLOW = "a stable state attracts the flow dx/dt = F(x) - x of the self-consistent equations x = F(x)"
     EITHER = (
         "each local {end} is stable; if there is none, a state that attracts the flow of the equations is"
@@ -50,14 +50,28 @@ def reading_at(landscape: Landscape, parameters: Array) -> list[Reading]:
     system = landscape.judge(0, False).system
     with FLOAT.active():
         escapes = _escapes(system, parameters)
-        has_pairs = bool(structure.conjugates) and not structure.senses
-        is_saddle = _is_concave(landscape, parameters) if has_pairs else np.zeros(count, bool)
-    is_plain = structure.is_polynomial or len(landscape.order) == 1 or structure.senses
-    unbounded = Reading.LOCAL if is_plain else Reading.FLOW if has_pairs else Reading.EITHER
-    return [
-        Reading.FLOW if s else unbounded if e else Reading.MINIMUM
-        for s, e in zip(is_saddle, escapes, strict=True)
-    ]
+        if structure.senses:
+            return [Reading.LOCAL if falls else Reading.MINIMUM for falls in escapes]
+        # The variables that a Legendre or a Hubbard–Stratonovich transform brings in may have no minimum.
+        is_repulsive = FLOAT.run(structure.stiffness, parameters).T < 0
+        is_lone = len(landscape.order) == 1 and not structure.is_polynomial and escapes.any()
+        is_concave = np.zeros_like(is_repulsive)
+        if structure.conjugates or is_repulsive.any() or is_lone:
+            is_concave = _is_concave(landscape, parameters)
+    is_saddle = np.any(is_concave & is_repulsive, axis=1) | (
+        is_concave[:, structure.conjugates].sum(axis=1) > 1
+    )
+    if is_lone and not landscape.walled:  # with no minimum of any kind, a maximum is all that can be meant
+        is_saddle |= escapes & is_concave[:, 0]
+    is_plain = structure.is_polynomial or len(landscape.order) == 1
+    unbounded = Reading.LOCAL if is_plain else Reading.FLOW if structure.conjugates else Reading.EITHER
+    pairs = zip(is_saddle, escapes, strict=True)
+    return [Reading.FLOW if saddle else unbounded if falls else Reading.MINIMUM for saddle, falls in pairs]
+
+
+def has_edges(landscape: Landscape, reading: Reading) -> bool:
+    """Whether extrema on bounds and kinks compete: only if all variables are extremal in one sense."""
+    return reading is Reading.MINIMUM or set(landscape.structure.senses) == {-1}
 
 
 def senses(landscape: Landscape, reading: Reading, parameters: Array) -> list[int]:
@@ -134,23 +148,13 @@ def _escapes(system: System, parameters: Array) -> Array:
     is_inside = np.all(FLOAT.run(system.fences, x) >= 0, axis=0).reshape(count, 3, rays).all(axis=1)
     first, second = height[:, 0] - height[:, 1], height[:, 1] - height[:, 2]
     falls = (first > 4 * (error[:, 0] + error[:, 1])) & (second > 4 * error[:, 2]) & (second > first / 2)
-    overflows = (height[:, 2] == -np.inf) & ~(first <= 0)
+    overflows = (height[:, 2] == -np.inf) & ~(first <= 0) & (not system.cost)
     return np.any((falls | overflows) & is_inside, axis=1)
 
 
 def _is_concave(landscape: Landscape, parameters: Array) -> Array:
-    """Whether the potential is nowhere convex in two conjugate variables, or is linear in one.
-
-    The variable that a Legendre transform brings in has no minimum, so neither do its bounds compete.
-    """
-    system, paired, count = (
-        landscape.judge(0, False).system,
-        list(landscape.structure.conjugates),
-        parameters.shape[1],
-    )
-    if list(system.unknowns) != landscape.order:
-        return np.zeros(count, bool)
+    """By column and order parameter: whether the potential is concave in it at every sample."""
+    system, own = landscape.slopes.system, np.arange(len(landscape.order))
     hessian = linearise(system, FLOAT, samples(system, parameters)).jacobian
-    curvature = hessian[:, paired, paired].reshape(count, SAMPLES, -1)
-    is_concave = ~np.any(curvature > 0, axis=1) & np.any(curvature < 0, axis=1)
-    return is_concave.sum(axis=1) >= 2
+    curvature = hessian[:, own, own].reshape(parameters.shape[1], SAMPLES, -1)
+    return ~np.any(curvature > 0, axis=1) & np.any(curvature < 0, axis=1)

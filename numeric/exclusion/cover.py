@@ -52,6 +52,7 @@ def cover(
     ceiling: Array | None = None,
     boxes: int = 0,
     core: Core | None = None,
+    prunes: bool = True,
 ) -> Cover:
     """In float64. A singular end is resolved to e^−reach, and a tail with no leading order to e^reach.
 
@@ -62,7 +63,7 @@ def cover(
     bounder, work = Bounder(system.relaxed, FLOAT, parameters), effort(system.search_cost)
     with FLOAT.active():
         ruler, whole = _domain(bounder, system.signed, reach)
-        search = Subdivision(bounder, ruler, ceiling)
+        search = Subdivision(bounder, ruler, ceiling, prunes)
         most = work.boxes >> abs(min(bounder.n - DEAREST[0], 0) or max(bounder.n - DEAREST[1], 0) // 2)
         if ruler.is_open:  # there will be no proof in any case
             search.patience, most = 0 if search.patience < math.inf else math.inf, most // 3

@@ -22,7 +22,7 @@ PROGRESS = 0.7  # some side must shrink to this share, or another round is not w
 def shaved(bounder: Bounder, ruler: Ruler, whole: Boxes) -> Boxes:
     """`whole` is one box. The result holds all its solutions, and is empty if it has none."""
     n = bounder.n
-    rows = np.flatnonzero(whole.mode[:, 0] & Mode.FREE)
+    rows = np.flatnonzero(np.any(whole.mode & Mode.FREE, axis=1))
     for _ in range(MOST_ROUNDS if len(whole) and len(rows) > 1 else 0):
         slices = Boxes.joined([whole] * len(rows))
         slices.least = rows.astype(float)  # which side each slice is of

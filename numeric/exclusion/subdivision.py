@@ -27,14 +27,20 @@ DESCENTS = 32  # from the lowest centres
 
 
 class Subdivision:
-    def __init__(self, bounder: Bounder, ruler: Ruler, ceiling: Array | None = None) -> None:
-        """With a `ceiling`, which is kept at the least height seen, boxes that lie above it are discarded."""
+    def __init__(
+        self, bounder: Bounder, ruler: Ruler, ceiling: Array | None = None, prunes: bool = True
+    ) -> None:
+        """A `ceiling` is kept at the least height seen. If it `prunes`, boxes above it are discarded."""
         self.bounder, self.ruler, self.ceiling = bounder, ruler, ceiling
+        self.prunes = prunes and ceiling is not None
         self.system, self.arithmetic = bounder.system, bounder.arithmetic
         is_float, work = self.arithmetic.dtype is float, effort(self.system.search_cost)
         self.fill = work.batch if is_float else 1
         can_estimate = is_float and bounder.n <= estimate.MOST_UNKNOWNS and not bounder.has_modes
         self.patience = work.proof_boxes if can_estimate else math.inf  # boxes, before estimates are tried
+        self.is_last = (
+            not is_float or bool(self.system.search_cost) or bounder.has_modes
+        )  # Arb will not follow
         self.examined, self.next_descent = 0, 8 * self.fill
         self.tubes: list[Tubes] = []
         self.blurred: list[Boxes] = []  # which this arithmetic cannot decide
@@ -46,9 +52,9 @@ class Subdivision:
         queue = self.cut(queue, self.by_size(queue))
         while len(queue):
             # Without a ceiling each box in the queue has children to come, so a hopeless search ends early.
-            if self.examined + (2 * len(queue) if self.ceiling is None else min(len(queue), BATCH)) > most:
+            if self.examined + (2 * len(queue) if not self.prunes else min(len(queue), BATCH)) > most:
                 break
-            if self.ceiling is not None and len(queue) > BATCH:
+            if self.prunes and len(queue) > BATCH:
                 queue = queue[np.argsort(queue.least)]
             batch, queue = queue[:BATCH], queue[BATCH:]
             self.examined += len(batch)
@@ -60,7 +66,9 @@ class Subdivision:
         if bounder.has_modes:
             bounder.rest(boxes)
         boxes = boxes[bounder.has_mode(boxes) & ~bounder.is_fenced_off(boxes)]
-        if self.ceiling is not None and (self.examined > self.fill or self.ceiling[0] < np.inf):
+        if self.ceiling is not None and (
+            self.examined > self.fill or self.ceiling[0] < np.inf or not self.prunes
+        ):
             boxes = self.below_ceiling(boxes, self.ceiling)
         if not len(boxes):
             return []
@@ -79,7 +87,7 @@ class Subdivision:
 
     def below_ceiling(self, boxes: Boxes, ceiling: Array) -> Boxes:
         bounder, height = self.bounder, self.system.height
-        lowest = bounder.on(height, boxes).lo[0]
+        lowest = bounder.on(height, boxes).lo[0] if self.prunes else np.full(len(boxes), -np.inf)
         boxes, lowest = boxes[~(lowest > ceiling)], lowest[~(lowest > ceiling)]
         centres = boxes.centres(self.arithmetic)
         boxes.least = heights = bounder.on(height, centres).hi[0]
@@ -88,7 +96,9 @@ class Subdivision:
                 np.all(bounder.on(self.system.fences, centres).lo > 0, axis=0), heights, np.inf
             )
         np.fmin(ceiling, np.fmin.reduce(heights, initial=np.inf), out=ceiling)
-        if self.examined > self.next_descent and len(boxes):  # a low ceiling is worth more than many boxes
+        if (
+            self.prunes and self.examined > self.next_descent and len(boxes)
+        ):  # a low ceiling is worth more than many boxes
             self.next_descent *= 4
             starts, values = centres.lo[:, np.argsort(heights)[:DESCENTS]], bounder.parameters.values
             own = sum(modes.allowed & Mode.FREE > 0 for modes in self.system.modes) - self.system.multipliers
@@ -113,7 +123,7 @@ class Subdivision:
             found.is_flat | (is_thin.all(axis=0) & is_single) | (is_pressed & ~found.is_smooth)
         )
         if is_stuck.any():
-            is_lone = is_stuck & found.is_simple & is_single & ~ruler.is_outlying(boxes)
+            is_lone = is_stuck & found.is_simple & is_single & ~ruler.is_outlying(boxes) & self.is_last
             centres = boxes[is_lone].centres(self.arithmetic).lo  # too blurred for Newton, but at most one
             self.tubes.append(Tubes(boxes[is_lone], centres, centres))
             self.give_up(boxes[is_stuck & ~is_lone])

@@ -18,7 +18,7 @@ from ..effort import effort
 from ..equilibrium import stability
 from ..equilibrium.deep_search import starting_inputs
 from ..equilibrium.ranking import states
-from ..equilibrium.reading import Reading, reading_at
+from ..equilibrium.reading import Reading, has_edges, reading_at
 from ..equilibrium.stability import Solutions, verdicts
 from ..exclusion.bounding import Parameters
 from ..exclusion.cover import cover, is_searchable
@@ -96,7 +96,7 @@ class BifurcationDiagram:
         self.anchors = anchors = np.union1d(anchors, marks[:-1] + 0.47 * np.diff(marks))
         inputs = place.beneath(anchors[None], landscape.inputs)
         [self.reading] = reading_at(landscape, inputs[:, [len(anchors) // 2]])
-        self.walled = landscape.walled if self.reading is Reading.MINIMUM else None
+        self.walled = landscape.walled if has_edges(landscape, self.reading) else None
         edges = edges_at(landscape, place, inputs) if edges is None else edges
         self.landscape = landscape = landscape.with_edges(tuple(edges))
         systems = [landscape.outline(face, *levels) for face in range(len(landscape.systems))]
@@ -191,7 +191,7 @@ class BifurcationDiagram:
 def edges_at(landscape: Family, place: Place, inputs: Array) -> list[Edge]:
     """The bounds and kinks on which a minimum lies, for some column of inputs. Only the first row varies."""
     [reading] = reading_at(landscape, inputs[:, [inputs.shape[1] // 2]])
-    if reading is not Reading.MINIMUM or not landscape.walled or not is_searchable(landscape.walled):
+    if not has_edges(landscape, reading) or not landscape.walled or not is_searchable(landscape.walled):
         return []
     found = cover(landscape.walled, Parameters(inputs, abs(inputs) * FLOAT.ball.unit), place.reach(FLOAT))
     return sorted({tuple(modes) for modes in found.mode.T.tolist()})

@@ -13,15 +13,30 @@ from saddlekit.numeric.system import Judge, Structure
 
 from ..calculus.averages import Mean, partial, symbols_of
 from ..calculus.functions import Total
+from ..language.spec import Variable
 from ..reduction.edges import Edge, Walled
 from ..reduction.faces import Face, Stratified
-from ..reduction.unknowns import Reduction, conjugates, descent, downhill, has_variance, reduce
+from ..reduction.stationarity import linear_part
+from ..reduction.unknowns import (
+    Reduction,
+    conjugates,
+    descent,
+    downhill,
+    has_variance,
+    multipliers,
+    reduce,
+    traced,
+)
 from .codegen import Program
 from .face_systems import FaceSystems, kept
 from .graph import variable, walk
 from .lowering import Lowering, Undefined, jumps
 from .state import State
 from .system import System
+
+
+def _is_bounded(variable: Variable) -> bool:
+    return variable.low is not None or variable.high is not None
 
 
 class Extrema(FaceSystems):
@@ -39,10 +54,20 @@ class Extrema(FaceSystems):
         def is_given(margin: Expr) -> bool:
             return all(s in order or s.name in self.parameters for s in symbols_of(margin))
 
-        paired = conjugates([partial(problem.free_energy, x) for x in order], order)
+        gradient = [partial(problem.free_energy, x) for x in order]
+        paired, is_replica = conjugates(gradient, order), has_variance(problem.free_energy, order)
+        if not any(declared) and not is_replica:
+            free = [x for x in multipliers(gradient, order) if not _is_bounded(problem.spec.order[x.name])]
+            declared = [-1 * (x in free) for x in order]
+        fields = traced(problem.free_energy, order)
+        own = [
+            problem.sign * linear_part(g, x, order)[0] * int(x in fields)
+            for x, g in zip(order, gradient, strict=True)
+        ]
         return Structure(
             [sense or 1 for sense in declared] if any(declared) else [],
-            has_variance(problem.free_energy, order),
+            is_replica,
+            Program([*map(variable, self.inputs)], [*map(Lowering(), own)]),
             [order.index(x) for x in paired],
             bool(problem.free_energy.is_polynomial(*order)),
             any(
@@ -61,7 +86,7 @@ class Extrema(FaceSystems):
 
     @cached_property
     def walls(self) -> Walled:
-        return Walled(self.problem)
+        return Walled(self.problem, max(self.structure.senses, default=1))
 
     @cached_property
     def walled(self) -> System | None:
@@ -74,7 +99,7 @@ class Extrema(FaceSystems):
     def edge(self, modes: tuple[int, ...]) -> tuple[State, System] | None:
         try:
             state = State(Edge(self.walls, modes))
-            if any(margin.node.op == "const" for margin in state.margins):
+            if not state.is_possible:
                 return None
         except Undefined:
             return None

@@ -58,7 +58,7 @@ class FaceSystems:
             0 in side for y in problem.faces[1].pins for side in problem.bounds[y]
         )
         states = (State(face) for face in problem.faces if not (self.merges and face.pins))
-        self.states = [s for s in states if all(margin.node.op != "const" for margin in s.margins)]
+        self.states = [s for s in states if s.is_possible]
         self.extended: dict[Hashable, Any] = {}
 
     def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:

@@ -96,6 +96,16 @@ class State:
                 margins.setdefault(node, Margin(node, False, c.text, c.subject)).strict |= c.strict
         return list(margins.values())
 
+    @property
+    def is_possible(self) -> bool:
+        """False if a condition fails whatever the parameters are, or has no value on this face."""
+        try:
+            return all(margin.node.op != "const" for margin in self.margins)
+        except Undefined:
+            if self.face.pins or isinstance(self.face, Edge):
+                return False
+            raise
+
     @cached_property
     def ranges(self) -> dict[str, Range]:
         return {

@@ -27,8 +27,10 @@ from .unknowns import Reduction, downhill
 class Walled(Stratified):
     """In the model's own variables and one multiplier for each kink and each joint condition."""
 
-    def __init__(self, problem: Stratified) -> None:
+    def __init__(self, problem: Stratified, sense: int = 1) -> None:
+        """`sense` is −1 where every variable is declared to be extremal the other way."""
         super().__init__(problem.derivation, problem.fixed)
+        self.sense, self.sign = sense, sense * self.sign
         self.pinned = {pin for face in problem.faces for pin in face.pins.items()}
 
     @cached_property
@@ -182,7 +184,7 @@ class Edge(Face):
     @cached_property
     def general(self) -> Edge | None:
         """The same edge with every parameter a symbol, if that leaves its unknowns as they are."""
-        problem = Walled(Stratified(self.problem.derivation, {}))
+        problem = Walled(Stratified(self.problem.derivation, {}), self.problem.sense)
         is_same = list(problem.reduction.residuals) == list(self.modes)
         return Edge(problem, list(self.modes.values())) if is_same else None
 

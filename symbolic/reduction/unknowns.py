@@ -13,7 +13,9 @@ import sympy as sp
 from sympy import Expr
 
 from ..calculus.averages import Mean, partial, substitute, symbols_of
+from ..calculus.functions import LogCosh
 from ..calculus.rational import is_algebraic, tidy
+from ..calculus.stable import LogSum
 from ..language.spec import Condition
 from .elimination import eliminate
 from .entropic import Stretch, edge_of, stretched, stretches_for
@@ -75,7 +77,32 @@ def descent(f: Expr, order: Sequence[Expr], margins: Sequence[Condition]) -> Red
 
 
 def has_variance(f: Expr, order: Sequence[Expr]) -> bool:
-    return any(not symbols_of(mean.args[2]).isdisjoint(order) for mean in f.atoms(Mean))
+    """Whether an order parameter sets the variance of a random field, as an overlap of replicas does."""
+    for mean in f.atoms(Mean):
+        integrand, z, variance = mean.args
+        terms = (term for trace in integrand.atoms(LogCosh, LogSum) for term in trace.atoms(sp.Mul))
+        widths = (term / z for term in terms if z in term.args)
+        if any(not symbols_of(w).isdisjoint(order) and z not in symbols_of(w) for w in (variance, *widths)):
+            return True
+    return False
+
+
+def traced(f: Expr, order: Sequence[Expr]) -> list[Expr]:
+    """Those in the logarithm of a sum over states, as the field of a Hubbard–Stratonovich transform is."""
+    inside = set().union(*map(symbols_of, f.atoms(LogCosh, LogSum)))
+    return [x for x in order if x in inside]
+
+
+def multipliers(gradient: Sequence[Expr], order: Sequence[Expr]) -> list[Expr]:
+    """Lagrange's: f is linear in them, and what they constrain has no conjugates of its own."""
+    slopes = dict(zip(order, gradient, strict=True))
+    linear = [x for x in order if x not in symbols_of(slopes[x])]
+    rest = [x for x in order if x not in linear]
+    is_plain = len(linear) < len(rest) and all(symbols_of(slopes[x]).isdisjoint(linear) for x in linear)
+    own = (
+        [substitute(slopes[x], dict.fromkeys(linear, sp.S.Zero)) for x in rest] if is_plain and linear else []
+    )
+    return linear if own and not conjugates(own, rest) else []
 
 
 def conjugates(gradient: Sequence[Expr], unknowns: Sequence[Expr]) -> list[Expr]:
@@ -105,9 +132,11 @@ def reduce(
     # Solving one variable's equation for another suits conjugates. Elsewhere it divides by a mere coupling,
     # and multiplying out a shifted power cancels digits: both make the equations worse than they were.
     crosses = has_variance(f, unknowns) or bool(conjugates(gradient, unknowns))
-    if not has_variance(f, unknowns) and _is_shifted(f, unknowns, not crosses):
-        return descent(sign * original, order, margins)
+    if not (for_flow or has_variance(f, unknowns)) and _is_shifted(f, unknowns, not crosses):
+        return replace(descent(sign * original, order, margins), is_oriented=False)
     to_polynomial = not for_flow and (crosses or len(unknowns) == 1 or not f.is_polynomial(*unknowns))
+    # A polynomial rewrites each quantity for its own roots, but a closed condition must hold beside them too.
+    to_polynomial &= all(strict or margin.is_rational_function(*unknowns) for margin, strict in changed)
     if algebraic := to_polynomial and eliminate(gradient, ranked, [m for m, strict in changed if strict]):
         y, residual, rewrite = algebraic
         return Reduction(

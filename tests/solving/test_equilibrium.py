@@ -45,6 +45,17 @@ def test_a_minimum_on_an_edge_competes(f, order, rest, expected):
     assert point.state == "equilibrium" and point.search != "sampled"
 
 
+@pytest.mark.parametrize(("condition", "x"), [("tanh(x) >= 0.5", math.atanh(0.5)), ("log(x) >= 1", math.e)])
+def test_a_minimum_on_a_curved_condition(condition, x):
+    assert model("x**2", rest=f'conditions = ["{condition}"]').solve()["x"] == pytest.approx(x)
+
+
+@pytest.mark.parametrize(("shift", "count"), [("+1e-40", 3), ("-1e-40", 1)])
+def test_the_solutions_beside_an_irrational_spinodal(shift, count):
+    h = f"-(sqrt(1/2) - atanh(sqrt(1/2))/2){shift}"
+    assert len(sk.load("curie_weiss").solve(beta=2, h=h, all=True)) == count
+
+
 def test_a_sweep_passes_from_a_kink_to_the_interior_and_to_a_bound():
     soft = model("(x - h)**2/2 + abs(x)", "x = { max = 2 }", "parameters.h = 1")
     h = np.linspace(-3.05, 4.05, 72)
@@ -69,8 +80,15 @@ def test_a_minimum_on_a_bound_is_certified():
 
 
 @pytest.mark.parametrize("all", [False, True])
-def test_a_cone_is_not_passed_over(all):
-    cone = model("sqrt((x - 1)**2 + y**2) + (x**2 + y**2)/100 - 2*exp(-(x + 3)**2 - y**2)", "x = 0, y = 1")
+@pytest.mark.parametrize(
+    "f",
+    [
+        "sqrt((x - 1)**2 + y**2) + (x**2 + y**2)/100 - 2*exp(-(x + 3)**2 - y**2)",
+        "sqrt(abs(x)) + 0.8*(x + 1)**2 + y**2",
+    ],
+)
+def test_a_cone_or_a_cusp_is_not_passed_over(f, all):
+    cone = model(f, "x = 0, y = 1")
     found = cone.solve(all=True) if all else [cone.solve()]
     assert not [p for p in found if p.status == "no_solution" or (p.state == "equilibrium" and p["x"] < 0)]
 
@@ -136,6 +154,38 @@ def test_the_declared_sense_chooses_among_saddles():
         (-1, 1): "metastable",
         (-1, -1): "metastable",
     }
+
+
+@pytest.mark.parametrize("order", ["x = {}", "x = { min = -1, max = 1 }"])
+def test_a_repulsive_field_is_self_consistent_whatever_its_range(order):
+    x = model("-x**2/2 - log(2*cosh(2*(0.3 - x)))/2", order).solve()["x"]
+    assert x == pytest.approx(math.tanh(2 * (0.3 - x)))
+
+
+def test_an_overlap_need_not_stand_under_a_root():
+    f = "-(1 + 2*q**3 - 3*q**2)/4 - gauss(log(2*cosh(sqrt(1.5)*q*z)), z)"
+    assert "extremum" in model(f, "q = { min = 0, max = 1 }").solve().reason
+    assert model(f, 'q = { min = 0, max = 1, extremum = "max" }').solve()["q"] == 0
+
+
+@pytest.mark.parametrize("favoured", "abc")
+def test_a_lagrange_multiplier_is_inferred(favoured):
+    f = f"-(a**2 + b**2 + c**2)/2 + 0.3*sum(x*log(x) for x in [a, b, c]) + l*(a + b + c - 1) - {favoured}/100"
+    point = model(f, ", ".join(f"{x} = {{ min = 0, max = 1 }}" for x in "abc") + ", l = 0").solve()
+    assert (point[favoured], point["free_energy"]) == pytest.approx((0.895995, -0.534833), abs=1e-6)
+
+
+def test_a_lone_maximum_stands_where_no_minimum_can_be_meant():
+    assert model("-x/2 + log(x)/2 - 1/(2*x)").solve()["x"] == pytest.approx((1 + 5**0.5) / 2)
+
+
+def test_a_declared_maximum_may_lie_on_a_bound():
+    assert model("-log(2)/x - x/4", 'x = { min = 0, max = 1, extremum = "max" }').solve()["x"] == 1
+
+
+def test_a_logarithmic_barrier_has_a_minimum_on_each_side():
+    found = model("x**2 - log(abs(x - 1))").solve(all=True)
+    assert found["x"] == pytest.approx([(1 - 3**0.5) / 2, (1 + 3**0.5) / 2])
 
 
 def test_conjugates_on_a_box_stay_a_saddle():

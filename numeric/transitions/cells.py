@@ -34,6 +34,7 @@ from .kinds.first_order import Coexistence
 MOST_SEGMENTS = 2000  # on which the gaps between free energies are bounded, in each half of a cell
 MOST_OPEN = 150  # at one time. More mean that the gap is small throughout, and not at one place
 NEAR_BOUND = 1e-7  # of a cell. Slopes there are often too singular to bound, so less is spent on them
+NEAR_END = 2.0**-128  # of a cell
 DEEPEST = 1e-290  # the nearest to zero that a jump is looked for
 
 
@@ -63,6 +64,11 @@ class Half:
     nodes: list[Node]
     end: End
     is_whole: bool  # or else a state could not be followed to the end
+
+    @property
+    def is_near(self) -> bool:
+        """Whether the states came near enough to the end to tell which of them run into it."""
+        return self.is_whole or bool(self.nodes[-1].d < self.nodes[0].d * NEAR_END)
 
     def arrivals(self) -> list[Arrival]:
         last, walk = self.nodes[-1], self.walk
@@ -118,6 +124,11 @@ class Cell:
         self.unbounded: list[tuple[float, float]] = []
         self.jumps: list[tuple[Coexistence, Root]] = []
         middle = simple_between(low.where, high.where)
+        self.middle, self.constants = (
+            arithmetic.number(middle),
+            place.column(family.inputs[1:], arithmetic)[0],
+        )
+        self.starts: list[tuple[int, Array]] = []
         here = place.moved({family.moving[0]: middle})
         found = solve_at(diagram.interior, here, Request(LEAST_DIGITS, all=True)).careful[0]
         self.reason = next((s.reason for s in found if s.status == "not_reached"), "")
@@ -133,15 +144,29 @@ class Cell:
         order = np.nan_to_num([[float(s.values.get(name, 0)) for s in stable] for name in family.order])
         inputs, zeros = here.column(family.inputs, FLOAT)[0][:, None], np.zeros(len(stable))
         starts = [stable[i].unknowns for i in best_first(family, zeros, zeros, zeros == 0, order, inputs)]
-        for end, side in ((low, 1), (high, -1)):
-            self.follow([start for start in starts if start], arithmetic.number(middle), end, side)
+        self.follow([start for start in starts if start])
 
-    def follow(self, starts: list[tuple[int, Array]], middle: Number, end: End, side: int) -> None:
-        family, arithmetic, d = self.family, self.arithmetic, abs(middle - end.where)
+    def adopt(self, state: Arrival, end: int) -> None:
+        """A state that the next cell has at this end, and that a sampled search here has missed."""
+        system, d = self.family.outline(state.face), abs(self.ends[end].where - self.middle)
+        walk = Walk([system], self.arithmetic, self.constants, self.middle, 2 * end - 1)
+        if point := walk.corrected(system, state.y, d):
+            first, last = Node(d, [point]), d / 2**20
+            *_, node = first, *walk.towards(first, last)
+            if node.d <= last:
+                self.follow([(state.face, node.points[0].y)])
+
+    def follow(self, more: list[tuple[int, Array]]) -> None:
+        self.starts, self.halves = self.starts + more, []
+        for end, side in zip(self.ends, (1, -1), strict=True):
+            self.follow_to(end, side)
+
+    def follow_to(self, end: End, side: int) -> None:
+        family, arithmetic, d = self.family, self.arithmetic, abs(self.middle - end.where)
         systems: list[System] = []
-        walk = Walk(systems, arithmetic, self.place.column(family.inputs[1:], arithmetic)[0], end.where, side)
+        walk = Walk(systems, arithmetic, self.constants, end.where, side)
         half = Half(family, walk, [], [Node(d, [])], end, False)
-        for face, y in starts:
+        for face, y in self.starts:
             if not (point := walk.corrected(family.outline(face), arithmetic.array(y), d, 0)):
                 self.reason = "a solution there is not regular"
                 return

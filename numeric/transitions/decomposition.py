@@ -55,7 +55,10 @@ class Decomposition:
             groups = self.groups()
             with self.arithmetic.active():
                 cells = [Cell(self.diagram, self.arithmetic, *pair) for pair in pairwise(self.ends(groups))]
-                strays = list(self.strays(groups, cells))
+                for state, cell, end in list(self.strays(groups, cells)):
+                    if cell.search == "sampled":
+                        cell.adopt(state, end)
+                strays = [self.beyond(*stray) for stray in self.strays(groups, cells)]
                 clues = [*self.obstacles(cells), *strays]
             if edges := [edge for cell in cells for edge in cell.new_edges]:
                 return edges
@@ -70,7 +73,7 @@ class Decomposition:
             for group, (below, above) in zip(groups, pairwise(cells), strict=True):
                 for point in group:
                     self.classify(point, below, above)
-                    if any(stretch.low == float(below.ends[1].where) for stretch, _ in strays):
+                    if any(s.low <= float(below.ends[1].where) <= s.high for s, _ in strays):
                         point.state = None  # a state is missing on one side, so the name would be a guess
             for cell in cells:
                 cell.find_jumps(self.request)
@@ -190,21 +193,25 @@ class Decomposition:
             starts = around(self.family, self.place, half.faces[i], y, self.diagram.limits)
             yield Stretch(low, high, "a stable state could not be followed"), starts
 
-    def strays(
-        self, groups: list[list[Special]], cells: list[Cell]
-    ) -> Iterator[tuple[Stretch, Iterator[Event]]]:
-        """A state that neither runs into a point nor goes on in the next cell ends just beyond it."""
+    def strays(self, groups: list[list[Special]], cells: list[Cell]) -> Iterator[tuple[Arrival, Cell, int]]:
+        """States that neither run into a point nor go on in the next cell, with that cell and its end."""
         for group, (below, above) in zip(groups, pairwise(cells), strict=True):
-            sides, where = (_arrivals(below, 1), _arrivals(above, 0)), below.ends[1].where
-            if sides[0] is None or sides[1] is None or any(isinstance(p.kind, Approach) for p in group):
+            left, right = _arrivals(below, 1), _arrivals(above, 0)
+            if left is None or right is None or any(isinstance(p.kind, Approach) for p in group):
                 continue
-            for own, others in ((sides[0], sides[1]), (sides[1], sides[0])):
+            for own, others, cell, end in ((left, right, above, 0), (right, left, below, 1)):
                 for state in own:
                     goes_on = any(abs(state.height - s.height) <= state.error + s.error for s in others)
                     if not goes_on and not any(self.meets(state, point) for point in group):
-                        y = self.arithmetic.array([*state.y, where])
-                        starts = around(self.family, self.place, state.face, y, self.diagram.limits)
-                        yield Stretch(float(where), float(where), "a stable state ends unexplained"), starts
+                        yield state, cell, end
+
+    def beyond(self, state: Arrival, cell: Cell, end: int) -> tuple[Stretch, Iterator[Event]]:
+        """A stray state ends just beyond the cell's end, or the cell's search has missed it."""
+        where = cell.ends[end].where
+        low, high = (float(own.where if cell.search == "sampled" else where) for own in cell.ends)
+        y = self.arithmetic.array([*state.y, where])
+        starts = around(self.family, self.place, state.face, y, self.diagram.limits)
+        return Stretch(low, high, "a stable state ends unexplained"), starts
 
     def meets(self, state: Arrival, point: Special) -> bool:
         value, error = map(self.arithmetic.number, point.value("free_energy"))
@@ -214,10 +221,12 @@ class Decomposition:
     def classify(self, point: Special, below: Cell, above: Cell) -> None:
         """By the stable states that run into it. If they do so from one side only, they end: a spinodal."""
         sides = _arrivals(below, 1), _arrivals(above, 0)
-        if sides[0] is None or sides[1] is None or isinstance(point.kind, Approach):
-            return
         left, right = ([state for state in side or () if self.meets(state, point)] for side in sides)
-        is_best = any(state.is_best for state in left + right)
+        is_best, is_blind = any(state.is_best for state in left + right), sides[0] is None or sides[1] is None
+        if isinstance(point.kind, Approach) or (is_blind and not is_best):
+            # The name that float64 gave stands, unless it depends on the side that is not known.
+            point.state = None if isinstance(point.kind, BranchPoint) else point.state
+            return
         point.state = EQUILIBRIUM if is_best else METASTABLE if left or right else UNSTABLE
         ends = isinstance(point.kind, BranchPoint) and point.state == METASTABLE and not (left and right)
         point.name = "spinodal" if ends else point.kind.name
@@ -282,7 +291,7 @@ def _unwalked(half: Half) -> tuple[float, float]:
 
 def _arrivals(cell: Cell, end: int) -> list[Arrival] | None:
     """None where they are not known."""
-    if cell.reason or (cell.halves and not cell.halves[end].is_whole):
+    if cell.reason or (cell.halves and not cell.halves[end].is_near):
         return None
     return cell.halves[end].arrivals() if cell.halves else []
 

@@ -118,8 +118,12 @@ class System(Protocol):
         """Values that no admissible point makes negative, without the bounds and any that hold an average."""
 
     @property
+    def gates(self) -> Program:
+        """The margins that depend on the parameters alone."""
+
+    @property
     def is_fenced(self) -> bool:
-        """Whether each point within the bounds and the fences is admissible, if any is."""
+        """Whether each point within the bounds, the gates and the fences is admissible."""
 
     @property
     def split(self) -> list[int]:

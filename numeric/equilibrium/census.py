@@ -14,7 +14,7 @@ from ..exclusion.bounding import Parameters
 from ..exclusion.boxes import Boxes
 from ..exclusion.cover import Cover, cover, is_searchable
 from ..roots.chart import walls
-from ..roots.descent import descend, heights, scattered
+from ..roots.descent import descend, heights, hop, scattered
 from ..roots.distinct import distinct, is_on_face
 from ..roots.evaluation import bounds, linearise
 from ..roots.krawczyk import krawczyk
@@ -41,6 +41,7 @@ class Census:
         self.landscape, self.reading, self.parameters, self.reach = landscape, reading, parameters, reach
         self.search = np.full(parameters.points, Search.PROVED)  # apart from the gaps
         self.gaps: list[Gap] = []
+        self.lowest: dict[int, list[Array]] = {}
         self.estimated: set[int] = set()
         is_lowest = reading is Reading.MINIMUM and not landscape.structure.is_filtered
         is_lowest &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
@@ -82,9 +83,14 @@ class Census:
             return None
         own = self.landscape.slopes.system.unknowns if self.prunes and len(system.unknowns) > 1 else ()
         core = self.core if own and list(system.unknowns[: len(own)]) == own else None
-        ceiling = self.ceiling if self.is_lowest and self.parameters.points == 1 else None
+        x = np.vstack([np.zeros((len(system.unknowns), 1)), self.parameters.values[:, :1]])
+        is_watched = (
+            self.is_lowest and self.parameters.points == 1 and np.all(FLOAT.run(system.gates, x) >= 0)
+        )
+        ceiling = self.ceiling if is_watched else None
         found = cover(system, self.parameters, self.reach, ceiling, core=core, prunes=self.prunes)
         self.is_open |= found.is_open
+        self.lowest[face] = found.lowest
         if self.is_lowest and len(found.blurred) + len(found.outlying):
             self.look_into(system.relaxed, Boxes.joined([found.blurred, found.outlying]))
         parts = (Why.OUTLYING, found.outlying), (Why.BLURRED, found.blurred), (Why.LEFT, found.left)
@@ -161,8 +167,9 @@ class Census:
         faces = [EDGES, *([0] if interior.unknowns == system.unknowns else [])]
         left = [gap.boxes for gap in self.gaps if gap.boxes and gap.face in faces]
         lowest = [boxes[np.argsort(boxes.least)[:MOST_DESCENTS]].centres(FLOAT).lo[:n] for boxes in left]
-        starts = np.hstack([self.descents[0][:n, :MOST_DESCENTS], *lowest])
-        x, found = descend(system, self.parameters.values, starts, n)
+        ends = [x[:n] for face in faces for x in self.lowest.get(face, ())]
+        starts = np.hstack([self.descents[0][:n, :MOST_DESCENTS], *lowest, *ends])
+        x, found = hop(system, self.parameters.values, starts, n)
         np.fmin(self.ceiling, found.min(initial=np.inf), out=self.ceiling)
         x = x[:, :MOST_DESCENTS][:, found[:MOST_DESCENTS] < np.inf]
         low, high = bounds(system, FLOAT, x)
@@ -174,6 +181,13 @@ class Census:
         y = np.vstack([FLOAT.run(landscape.coordinates(0), order), inner[n:]])
         if interior.unknowns:
             self.found[0] = self.polished(interior, self.found[0], y, np.zeros(y.shape[1], int))
+            # Where float64 is too coarse for Newton's method, the lowest goes to multiprecision as it is.
+            if (
+                n > 1
+                and is_inner[:1].any()
+                and not np.any(heights(interior, self.found[0].x) <= found[0] + 1e-9 * abs(found[0]))
+            ):
+                self.found[0] = self.merged(interior, self.found[0], y[:, :1], np.zeros(1, int))
         # Each edge keeps its lowest descent, which the refinement in its own system then sharpens.
         first = np.sort(np.unique(mode, axis=1, return_index=True)[1])
         first = first[~is_inner[first]][:MOST_EDGES]

@@ -76,6 +76,10 @@ def settle(
             return settle(
                 landscape, place, starts, True, request, coverage
             )  # a hard solution may hide a close one
+    if (
+        coverage.search is Search.PROVED and not coverage.gaps
+    ):  # then every solution is regular, and the rest noise
+        located = [item for item in located if item.root.status == "regular"]
     solutions = _chosen(landscape, place, located, request, coverage)
     search = coverage.search
     for _, why, boxes in coverage.gaps:

@@ -38,6 +38,7 @@ class Cover(NamedTuple):
     left: Boxes  # at the limit on work
     is_estimate: Array  # by point: some of the rest was decided without proof
     examined: int
+    lowest: list[Array]  # where descents ended
     is_open: bool = False  # no radius is known that holds all solutions
 
 
@@ -177,7 +178,9 @@ def _collected(system: System, search: Subdivision, left: Boxes) -> Cover:
         Boxes.joined([none, *p]) for p in (search.blurred, search.outlying, search.estimated)
     )
     is_estimate = estimated.covers(bounder.parameters.points)
-    return Cover(x, point, boxes.mode[:, kept], blurred, outlying, left, is_estimate, search.examined)
+    return Cover(
+        x, point, boxes.mode[:, kept], blurred, outlying, left, is_estimate, search.examined, search.lowest
+    )
 
 
 def _is_admissible(bounder: Bounder, boxes: Boxes, y: Array) -> Array:

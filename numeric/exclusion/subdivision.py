@@ -14,7 +14,7 @@ import numpy as np
 from ..arithmetic.base import Array
 from ..arithmetic.interval import Interval
 from ..effort import effort
-from ..roots.descent import descend
+from ..roots.descent import hop
 from ..system import Mode
 from . import estimate
 from .bounding import Bounder, Verdict
@@ -42,6 +42,7 @@ class Subdivision:
             not is_float or bool(self.system.search_cost) or bounder.has_modes
         )  # Arb will not follow
         self.examined, self.next_descent = 0, 8 * self.fill
+        self.lowest: list[Array] = []  # where descents ended
         self.tubes: list[Tubes] = []
         self.blurred: list[Boxes] = []  # which this arithmetic cannot decide
         self.outlying: list[Boxes] = []  # the same, at an end of the domain
@@ -102,7 +103,9 @@ class Subdivision:
             self.next_descent *= 4
             starts, values = centres.lo[:, np.argsort(heights)[:DESCENTS]], bounder.parameters.values
             own = sum(modes.allowed & Mode.FREE > 0 for modes in self.system.modes) - self.system.multipliers
-            np.fmin(ceiling, descend(self.system, values, starts, own)[1][0], out=ceiling)
+            ends, heights = hop(self.system, values, starts, own)
+            self.lowest.append(ends[: bounder.n, :1])
+            np.fmin(ceiling, heights[0], out=ceiling)
         return boxes[~(lowest > ceiling)]
 
     def contracted(self, boxes: Boxes, residual: Interval) -> Boxes:

@@ -17,6 +17,8 @@ STARTS, STEPS = 128, 150
 SCALES = (-18, 28)  # in e-folds: how near to a bound or to zero, and how far, the starts lie
 LONGEST = 3  # times Newton's step, which reaches the minimum of a quartic at once
 SHORTEST = 1e-9
+MOST_HOPS, LOOKS = 12, 24_000  # the second is of points on all lines together
+LENGTHS = (1e-4, 1e5)  # along a line, where a length of one raises the quadratic approximation by a half
 
 
 def scattered(system: System, parameters: Array, seed: int = 0) -> Array:
@@ -54,10 +56,40 @@ def descend(system: System, parameters: Array, starts: Array, moving: int) -> tu
     return x[:, order], height[order]
 
 
+def hop(system: System, parameters: Array, starts: Array, moving: int) -> tuple[Array, Array]:
+    """Descend, and then look along lines through the lowest end for a lower basin, until there is none.
+
+    The lines are the axes, and the valleys along which one unknown moves and the others follow.
+    """
+    x, height = descend(system, parameters, starts, moving)
+    for _ in range(0 if system.cost or not len(height) else MOST_HOPS):
+        hessian = linearise(system, FLOAT, x[:, :1]).jacobian[:, :moving, :moving].repeat(moving, axis=0)
+        valleys = _downhill(-np.eye(moving), hessian, np.ones((moving, moving), bool))
+        axes = np.diag(1 / abs(np.diag(hessian[0])))
+        lines = np.hstack([lines / np.sqrt(abs(np.diag(lines))) for lines in (axes, valleys)])
+        along = np.geomspace(*LENGTHS, LOOKS // (4 * moving))
+        trial = np.repeat(x[:, :1], 4 * moving * len(along), axis=1)
+        trial[:moving] += (np.hstack([lines, -lines])[:, :, None] * along).reshape(moving, -1)
+        low, high = (side[:moving] for side in bounds(system, FLOAT, x[:, :1]))
+        trial[:moving] = np.clip(trial[:moving], low, high)
+        seen = np.nan_to_num(FLOAT.run(system.height, trial)[0], nan=np.inf).reshape(-1, len(along))
+        dips = np.flatnonzero(
+            np.pad((seen[:, 1:-1] < seen[:, :-2]) & (seen[:, 1:-1] <= seen[:, 2:]), ((0, 0), (1, 1)))
+        )
+        dips = dips[np.argsort(seen.ravel()[dips])[:STARTS]]
+        more, lower = descend(system, parameters, trial[: len(starts), dips], moving)
+        if not len(lower) or not lower[0] < height[0] - 1e-13 * abs(height[0]):
+            break
+        x, height = np.hstack([more, x]), np.concatenate([lower, height])
+    order = np.argsort(height)
+    return x[:, order], height[order]
+
+
 def heights(system: System, x: Array) -> Array:
     """Upper bounds, which are infinite outside the fences."""
     height = np.add(*FLOAT.enclose(system.height, x, abs(x) * FLOAT.ball.unit))[0]
-    return np.where(np.all(FLOAT.run(system.fences, x) >= 0, axis=0) & ~np.isnan(height), height, np.inf)
+    is_inside = np.all(np.vstack([FLOAT.run(system.fences, x), FLOAT.run(system.gates, x)]) >= 0, axis=0)
+    return np.where(is_inside & ~np.isnan(height), height, np.inf)
 
 
 def _downhill(slope: Array, hessian: Array, is_free: Array) -> Array:

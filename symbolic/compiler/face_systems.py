@@ -58,7 +58,8 @@ class FaceSystems:
             0 in side for y in problem.faces[1].pins for side in problem.bounds[y]
         )
         states = (State(face) for face in problem.faces if not (self.merges and face.pins))
-        self.states = [s for s in states if s.is_possible]
+        # The interior stays even if none of its solutions is admissible, since a minimum may lie on its edge.
+        self.states = [s for i, s in enumerate(states) if s.is_possible or not i]
         self.extended: dict[Hashable, Any] = {}
 
     def is_symmetry(self, image: tuple[tuple[int, int], ...]) -> bool:

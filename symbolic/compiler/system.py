@@ -184,6 +184,10 @@ class System:
         return self.program(self.fence_nodes)
 
     @cached_property
+    def gates(self) -> Program:
+        return self.program([m.node for m in self.margins if m.node.variables.isdisjoint(self.unknowns)])
+
+    @cached_property
     def is_fenced(self) -> bool:
         return all(_is_plain(margin.node) for margin in self.margins)
 

@@ -34,6 +34,7 @@ def test_all_solutions_of_five_double_wells_are_proved():
         ("x*y - x/10", "x = { min = -1, max = 1 }, y = { min = -1, max = 1 }", "", (1, -1)),
         ("sqrt(x**2) + (x - 0.5)**2/2 + (y - 1)**2", "x = 1, y = 0", "", (0, 1)),
         ("sqrt(1 - x**2) + x/10 + y**2", "x = 0, y = 1", "", (-1, 0)),
+        ("(x - 2)**2 + y**4 - y/2", "x = { max = 1 }, y = 0", "", (1, 0.5)),
         ("x + y", "x = 0, y = 0", 'conditions = ["x**2 + y**2 <= 2"]', (-1, -1)),
         ("sqrt(x) + (x - 1)**2/2 + y**2", "x = { min = 0 }, y = 1", "", (0, 0)),
         ("-(x - 2)**2 - y**2", "x = { min = 0, max = 1 }, y = 1", 'equilibrium = "highest"', (1, 0)),

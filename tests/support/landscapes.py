@@ -256,10 +256,10 @@ class Verdict(NamedTuple):
 
 
 def judge(case):
-    """Solve it. To deny that there is a solution is wrong, and so is any error but NoAnswer."""
+    """Solve it. To deny that there is a solution is wrong, and so is any error but a refusal."""
     try:
         point = sk.Model.parse(case.text).solve()
-    except sk.NoAnswer as error:
+    except sk.SaddlekitError as error:
         return Verdict("declined", "absent", str(error))
     except Exception as error:
         return Verdict("wrong", "absent", f"{type(error).__name__}: {error}")

@@ -34,8 +34,6 @@ def _stability(model: Compiled, values: Values) -> Stability | None:
     try:
         chosen = setting(model.spec, values)
         landscape = model.landscape(chosen.fixed, (), ())
-        if not landscape.states:
-            return None
         parameters = Place(chosen.numbers).column(landscape.inputs, FLOAT)[0][:, None]
         [reading] = reading_at(landscape, parameters)
         found, sign = senses(landscape, reading, parameters), landscape.problem.sign

@@ -38,8 +38,6 @@ def solve(model: Sweepable, values: Values, request: Request, extra: Pairs) -> P
 def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs) -> list[Solution]:
     try:
         landscape = model.landscape(chosen.fixed, (), extra)
-        if not landscape.states:
-            return [no_solution("the conditions cannot hold at these parameters")]
         if reason := divergence(landscape, Place(chosen.numbers)):
             return [not_reached(reason)]
         answers = solve_at(landscape, Place(chosen.numbers), request)
@@ -94,7 +92,7 @@ def sweep(
     owner, columns = regular[:0], np.empty((len(names), 0))
     try:
         landscape = model.landscape(chosen.fixed, (name,), extra)
-        if len(regular := regular if landscape.states else regular[:0]):
+        if len(regular):
             floats, place = grid.floats[regular], Place(chosen.numbers)
             answers = solve_along(
                 landscape, place, floats, lambda i: grid.exact(int(regular[i])), request, workers

@@ -210,7 +210,8 @@ class Census:
             if not self.landscape.systems[face].limit:
                 system, placed = self.landscape.judge(face, False)
                 inputs = np.vstack([FLOAT.run(placed, x), x[len(x) - len(self.parameters.values) :]])
-                total += np.linalg.slogdet(linearise(system, FLOAT, inputs).jacobian).sign.sum()
+                jacobian = linearise(system, FLOAT, inputs).jacobian[:, :, : len(system.unknowns)]
+            total += np.linalg.slogdet(jacobian).sign.sum()
         return total
 
     def add_edges(self, x: Array, point: Array, mode: Array) -> None:

@@ -32,7 +32,8 @@ def inventory(diagram: BifurcationDiagram, levels: Sequence[Level], request: Req
     found.has_solutions |= any(branch.is_admissible.any() for branch in found.diagram.branches)
     if not found.points:  # that there is none is said only where it was shown
         found.failed += found.sampled
-    found.failed, found.sampled = (merged(part, diagram.span) for part in (found.failed, found.sampled))
+    gap = NARROW * min(diagram.width, 1)
+    found.failed, found.sampled = (merged(part, diagram.span, gap) for part in (found.failed, found.sampled))
     found.points.sort(key=lambda point: point[1].values[diagram.landscape.moving[0]])
     for _, solution in found.points:
         solution.search = found.search

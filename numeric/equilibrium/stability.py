@@ -87,7 +87,7 @@ def _judged(
     x, radius = np.vstack([y, own.x[given]]), np.vstack([radius, own.radius[given]])
     matrix, error = _jacobian(system, arithmetic, x, radius)
     senses = np.array(landscape.structure.senses or [1] * n)
-    rows, columns = np.ones((2, len(matrix), n)) if flow else _balance(matrix, error)
+    rows, columns = np.ones((2, len(matrix), n)) if flow else balance(matrix, error)
     matrix, error = (part * rows[:, :, None] * columns[:, None, :] for part in (matrix, error))
     spectrum = _spectrum(matrix, error)
     # A null direction is a maximum's if it lies among the variables that are maximised.
@@ -121,7 +121,7 @@ def _jacobian(system: System, arithmetic: Arithmetic, x: Array, radius: Array) -
     return np.where(is_known, matrix, 0), np.where(is_known, error, 1)
 
 
-def _balance(matrix: Array, error: Array) -> tuple[Array, Array]:
+def balance(matrix: Array, error: Array) -> tuple[Array, Array]:
     """Ruiz's scaling of rows and columns, which keeps a signature and lets small eigenvalues show."""
     size, (rows, columns) = abs(matrix) + error, np.ones((2, *matrix.shape[:2]))
     for _ in range(8 if matrix.shape[1] > 1 else 0):
@@ -214,7 +214,7 @@ def _on_edge(system: System, group: Solutions, arithmetic: Arithmetic) -> Array:
     matrix, error = _jacobian(system, arithmetic, group.x, group.radius)
     is_valley = np.all(np.einsum("bki,bik->bk", matrix[:, own:, :own], matrix[:, :own, own:]) < 0, axis=1)
     matrix[:, own:] *= -1  # which makes it symmetric, up to positive factors
-    rows, columns = _balance(matrix, error)
+    rows, columns = balance(matrix, error)
     spectrum = _spectrum(*(part * rows[:, :, None] * columns[:, None, :] for part in (matrix, error)))
     # The bordered Hessian of a constrained minimum has one negative eigenvalue for each constraint.
     downhill = ((spectrum.values.real < 0) & ~spectrum.is_null).sum(axis=1)

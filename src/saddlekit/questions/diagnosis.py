@@ -16,6 +16,7 @@ from saddlekit.numeric.equilibrium.homotopy import Fate, fates
 from saddlekit.numeric.equilibrium.in_multiprecision import settle
 from saddlekit.numeric.equilibrium.reading import samples
 from saddlekit.numeric.equilibrium.solution import Request, Solution
+from saddlekit.numeric.equilibrium.stability import balance
 from saddlekit.numeric.quadrature.average import complaint
 from saddlekit.numeric.roots.evaluation import bounds
 from saddlekit.results.point import Solvable
@@ -123,8 +124,8 @@ def _flat_direction(landscape: Landscape, chosen: Setting) -> str:
     hessians = hessians[np.isfinite(hessians).all(axis=(1, 2))]
     if not len(hessians) or len(order) == 1 or Place(chosen.numbers).is_extreme:
         return ""
-    unit = 1 / np.sqrt(abs(np.einsum("bii->bi", hessians)) + 1e-300)
-    hessians = hessians * np.minimum(unit[:, :, None] * unit[:, None, :], 1e300)
+    rows, columns = balance(hessians, 0 * hessians)
+    hessians = hessians * rows[:, :, None] * columns[:, None, :]
     _, sizes, directions = np.linalg.svd(hessians)
     if (sizes[:, -1] > 1e-14 * sizes[:, 0]).any() or not sizes[:, 0].all():
         return ""

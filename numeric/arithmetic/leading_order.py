@@ -14,7 +14,7 @@ import numpy as np
 
 from .base import FLOAT, Array
 from .functions import FUNCTIONS, Number
-from .interval import Interval, interval_functions
+from .interval import HUGE, TINY, Interval, interval_functions
 
 EXPONENTIAL = 64  # the power of ρ that stands for exponential growth or decay
 LOGARITHMIC = 0.25  # and the one that bounds a logarithm
@@ -34,11 +34,12 @@ class Leading:
 
     def over(self, k: Array | float) -> Interval:
         """The range of value/ρᵏ."""
-        if not np.any(excess := self.k - k):
+        if not np.count_nonzero(excess := self.k - k):
             return self.c
-        at_r = _plain("exp")(Interval.rounded(*[excess * self.log_r] * 2))
-        lo = np.where(excess > 0, at_r.lo, excess == 0)
-        return self.c * Interval(lo, np.where(excess < 0, at_r.hi, np.where(excess > 0, inf, 1)))
+        at_r = np.exp(excess * self.log_r)  # right to 2⁻⁴⁰ wherever it is a normal float
+        lo = np.where(excess > 0, np.minimum(at_r, HUGE) * (1 - 2.0**-40), excess == 0)
+        hi = np.where(excess < 0, at_r * (1 + 2.0**-40) + TINY, np.where(excess > 0, inf, 1))
+        return self.c * Interval(lo, hi)
 
     def combined(self, other: Leading, operation: Callable[..., Interval]) -> Leading:
         """For an operation that commutes with a positive factor."""

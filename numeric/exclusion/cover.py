@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arithmetic.base import FLOAT, Arithmetic, Array
-from ..arithmetic.interval import TINY, Interval
+from ..arithmetic.interval import Interval
 from ..effort import effort
 from ..system import Mode, System
 from . import tails
 from .bounding import Bounder, Parameters
 from .boxes import Boxes, Ruler
+from .domain import finite_domain, one_box
 from .estimate import is_dear
-from .ranges import ranges
 from .shaving import shaved
 from .subdivision import Subdivision
 from .tubes import Tubes, at_each_point, is_repeat
@@ -57,91 +57,41 @@ def cover(
 ) -> Cover:
     """In float64. A singular end is resolved to e^−reach, and a tail with no leading order to e^reach.
 
-    It examines at most so many `boxes`, if that is less than usual.
-
     With such a tail the search may never end, so it begins with the `core`: a box in the first unknowns.
+    It examines at most so many `boxes`, if that is less than usual. See `Subdivision` for the `ceiling`.
     """
-    bounder, work = Bounder(system.relaxed, FLOAT, parameters), effort(system.search_cost)
+    bounder = Bounder(system.relaxed, FLOAT, parameters)
     with FLOAT.active():
-        ruler, whole = _domain(bounder, system.signed, reach)
-        search = Subdivision(bounder, ruler, ceiling, prunes)
-        most = work.boxes >> abs(min(bounder.n - DEAREST[0], 0) or max(bounder.n - DEAREST[1], 0) // 2)
-        if ruler.is_open:  # there will be no proof in any case
-            search.patience, most = 0 if search.patience < math.inf else math.inf, most // 3
-        most = min(most, DEAR_BOXES) if is_dear(bounder) else most
+        ruler, whole = finite_domain(bounder, system.signed, reach)
+        search, most = Subdivision(bounder, ruler, ceiling, prunes), _budget(bounder, ruler)
+        most = min(most, boxes or most)
         if bounder.faces and not abs(bounder.on(bounder.system.residual, whole)).hi.any():
             whole = whole[:0]  # a continuum with one potential, for which its face stands
-        most = min(most, boxes or most)
         if ruler.is_open and core and len(whole) and (inner := core()):
-            box, k = whole[np.array([0])], len(inner.lo)
-            box.lo[:k, 0], box.hi[:k, 0] = (
-                np.maximum(box.lo[:k, 0], inner.lo),
-                np.minimum(box.hi[:k, 0], inner.hi),
-            )
-            search.ruler = ruler._replace(unit=np.where(box.hi > box.lo, box.hi - box.lo, ruler.unit))
-            search.run(shaved(bounder, search.ruler, box[np.all(box.lo <= box.hi, axis=0)]), most)
-            search.ruler, most = ruler, search.examined + most // 8
+            _search_core(search, whole, inner, most)
+            most = search.examined + most // 8
         found = _collected(system, search, search.run(whole, most))._replace(is_open=ruler.is_open)
         found.is_estimate[:] |= ruler.is_open or bool(system.search_cost)
         low, high = ruler.low, ruler.high
         is_lone = ruler.is_open and bounder.n == parameters.points == 1 and not system.search_cost
         if is_lone and tails.changes_sign_far_away(system, low[0, 0], high[0, 0], parameters.values[:, 0]):
-            return found._replace(left=_whole(bounder, low, high))
+            return found._replace(left=one_box(bounder, low, high))
         return found
 
 
-def _whole(bounder: Bounder, lo: Array, hi: Array) -> Boxes:
-    modes, last = np.array([[modes.allowed] for modes in bounder.system.modes]), bounder.parameters.points - 1
-    return Boxes(lo, hi, modes, np.array([0]), np.array([last]), np.array([-np.inf]))[
-        np.all(lo <= hi, axis=0)
-    ]
+def _budget(bounder: Bounder, ruler: Ruler) -> int:
+    halvings = max(DEAREST[0] - bounder.n, (bounder.n - DEAREST[1]) // 2, 0)
+    most = effort(bounder.system.search_cost).boxes >> halvings
+    most = most // 3 if ruler.is_open else most  # there will be no proof in any case
+    return min(most, DEAR_BOXES) if is_dear(bounder) else most
 
 
-def _domain(bounder: Bounder, signed: list[int], reach: float) -> tuple[Ruler, Boxes]:
-    """A finite box that holds every solution or, if the ruler `is_open`, those within reach."""
-    system, n = bounder.system, bounder.n
-    given, work = (
-        bounder.parameters.on(Interval, 0, bounder.parameters.points - 1),
-        effort(system.search_cost),
-    )
-    walls = ranges(system.bounds, FLOAT, [*[Interval(0.0, 0.0)] * n, *given], 1)
-    low, high = np.fmax(walls.lo[:n], -np.inf), np.fmin(walls.hi[n:], np.inf)
-    finest = max(-reach / math.log(2), math.log2(TINY) + 8)
-    ruler = Ruler(FLOAT, low, high, np.minimum(high - low, 1), np.isin(np.arange(n), signed), finest)
-
-    def within(radius: Array | float) -> Boxes:
-        radius = np.maximum(radius, 2 * np.nan_to_num(abs(low), posinf=0))
-        radius = np.maximum(radius, 2 * np.nan_to_num(abs(high), posinf=0))
-        box = _whole(bounder, np.where(low > -np.inf, low, -radius), np.where(high < np.inf, high, radius))
-        return shaved(bounder, ruler, box) if n > 2 or ruler.is_open or np.max(radius) > 2**8 else box
-
-    unit = np.ones((n, 1))
-    radius = tails.radius(
-        system, low[:, 0], high[:, 0], unit[:, 0], given, 2 * n if n > 1 else work.directions
-    )
-    if radius == np.inf:  # the unknowns may differ in scale, which the solutions within reach show
-        ruler = ruler._replace(is_open=True)
-        whole = within(math.exp(reach / (1 + system.search_cost)))
-        unit = np.exp2(np.ceil(np.log2(np.maximum(-whole.lo, whole.hi) + TINY))) if len(whole) else unit
-        if n > 1:
-            radius = tails.radius(system, low[:, 0], high[:, 0], unit[:, 0], given, work.directions)
-    if radius < np.inf:
-        ruler = ruler._replace(is_open=False)
-        whole = within(radius * unit)
-    if len(whole):
-        width = whole.hi - whole.lo
-        ruler = ruler._replace(
-            unit=np.where(
-                (width > 0) & ((width < ruler.unit) | (n > 2 and not ruler.is_open)), width, ruler.unit
-            )
-        )
-    return ruler, whole
-
-
-def is_bounded(system: System, parameters: Parameters, reach: float) -> bool:
-    """Whether some radius holds all solutions, for all parameters within their rounding."""
-    with FLOAT.active():
-        return not _domain(Bounder(system.relaxed, FLOAT, parameters), system.signed, reach)[0].is_open
+def _search_core(search: Subdivision, whole: Boxes, core: Interval, most: int) -> None:
+    ruler, box, k = search.ruler, whole[np.array([0])], len(core.lo)
+    box.lo[:k, 0], box.hi[:k, 0] = np.maximum(box.lo[:k, 0], core.lo), np.minimum(box.hi[:k, 0], core.hi)
+    search.ruler = ruler._replace(unit=np.where(box.hi > box.lo, box.hi - box.lo, ruler.unit))
+    search.run(shaved(search.bounder, search.ruler, box[np.all(box.lo <= box.hi, axis=0)]), most)
+    search.ruler = ruler
 
 
 def recover(

@@ -35,9 +35,11 @@ class Subdivision:
         self.prunes = prunes and ceiling is not None
         self.system, self.arithmetic = bounder.system, bounder.arithmetic
         is_float, work = self.arithmetic.dtype is float, effort(self.system.search_cost)
-        self.fill = work.batch if is_float else 1
+        is_small = bounder.n == 1 and bounder.parameters.points == 1 and not self.system.search_cost
+        self.fill = work.batch // (1 + 7 * is_small) if is_float else 1
         can_estimate = is_float and bounder.n <= estimate.MOST_UNKNOWNS and not bounder.has_modes
-        self.patience = work.proof_boxes if can_estimate else math.inf  # boxes, before estimates are tried
+        # So many boxes go before estimates are tried: none, if there will be no proof in any case.
+        self.patience = (0 if ruler.is_open else work.proof_boxes) if can_estimate else math.inf
         self.is_last = (
             not is_float or bool(self.system.search_cost) or bounder.has_modes
         )  # Arb will not follow
@@ -66,7 +68,9 @@ class Subdivision:
         bounder = self.bounder
         if bounder.has_modes:
             bounder.rest(boxes)
-        boxes = boxes[bounder.has_mode(boxes) & ~bounder.is_fenced_off(boxes)]
+            boxes = boxes[bounder.has_mode(boxes)]
+        if self.examined > self.fill or self.system.search_cost:  # a plain problem ends without the fences
+            boxes = boxes[~bounder.is_fenced_off(boxes)]
         if self.ceiling is not None and (
             self.examined > self.fill or self.ceiling[0] < np.inf or not self.prunes
         ):
@@ -174,4 +178,6 @@ class Subdivision:
 
     def cut(self, boxes: Boxes, need: Array) -> Boxes:
         """A few boxes cost as much as a batch, so they are cut several times over."""
-        return self.ruler.bisected(boxes, need, max(1, int(math.log2(self.fill / max(len(boxes), 1)))))
+        if not len(boxes):
+            return boxes
+        return self.ruler.bisected(boxes, need, max(1, int(math.log2(self.fill / len(boxes)))))

@@ -19,6 +19,7 @@ from .boxes import Boxes, Ruler
 from .ranges import leading_coefficients, ranges
 
 RADII = 2.0 ** np.array([2, 4, 8, 16, 32, 64, 256])
+NEAR = 3  # of those are so small that a smaller one would save nothing
 FAR_EXPONENTS = 2 ** np.arange(5, 17)
 
 
@@ -27,6 +28,8 @@ def radius(
 ) -> float:
     """In these units. It is infinite if `most` boxes of directions do not show one."""
     is_open = (low == -np.inf) | (high == np.inf)
+    if not is_open.any():
+        return 0
     lo = np.where(is_open, np.where(low < 0, -1.0, 0), low)
     hi = np.where(is_open, np.where(high > 0, 1.0, 0), high)
     leader, side = np.nonzero(np.array([low == -np.inf, high == np.inf]).T)
@@ -45,6 +48,8 @@ def radius(
         is_done = np.any(is_empty, axis=0)
         needed = max(needed, RADII[is_empty.argmax(axis=0)[is_done]].max(initial=0))
         boxes = boxes[~is_done]
+        if not len(boxes):
+            break
         if ruler.is_thin(boxes).all(axis=0).any():
             return np.inf
         need = np.vstack([ruler.extent(boxes), np.zeros(len(boxes))])
@@ -66,8 +71,8 @@ def _is_empty(
     # An unknown that may rest on a bound need not meet its equation there.
     is_free = np.array([modes.allowed == Mode.FREE for modes in system.modes])
     found[: len(is_open)] &= is_free[:, None] | (is_open[:, None] & sides.lacks_zero)
-    is_empty = found.any(axis=0)
-    if system.fences.size:
+    is_empty = np.any(found, axis=0)
+    if system.fences.size and not is_empty[: NEAR * len(boxes)].reshape(NEAR, -1).any(axis=0).all():
         plain = ranges(system.fences, FLOAT, [value.over(0) for value in inputs], count)
         for margins in (plain, leading_coefficients(system.fences, inputs, count)):
             is_empty |= (margins.hi < 0).any(axis=0)

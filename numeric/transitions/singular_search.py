@@ -19,7 +19,8 @@ from ..arithmetic.place import Place
 from ..equilibrium.ranking import EQUILIBRIUM
 from ..exclusion.bounding import Parameters
 from ..exclusion.boxes import Boxes
-from ..exclusion.cover import Cover, cover, is_bounded, is_searchable
+from ..exclusion.cover import Cover, cover, is_searchable
+from ..exclusion.domain import is_bounded
 from ..system import System
 from .event import Event, Kind
 from .family import HIGH, LOW, Family

@@ -5,6 +5,7 @@ EXPRESSION_CHARACTERS = 250_000
 MODEL_SIZE = 250_000  # numbers, names and operations in a whole model, with its sums written out
 NESTING = 60  # brackets, calls and definitions within each other
 EXPANDED_SIZE = 200_000  # numbers and names in one expression, with its definitions written out
+ANGLE = 10**12  # a constant term in the argument of sin, cos or tan
 NUMBER_BITS = 100_000  # of an exact numerator or denominator
 ROOT_BITS = 2_000  # of a number under a root, leaving out its factors 2 and 5
 EXPONENT = 10_000

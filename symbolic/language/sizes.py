@@ -78,10 +78,11 @@ def check_argument(name: str, argument: Expr) -> None:
     for power in argument.atoms(sp.Pow) if name in _HYPERBOLIC else ():
         if power.base.is_Add and power.exp.is_Integer and power.exp > limits.HYPERBOLIC_EXPONENT:
             raise InputError(f"the power of a sum inside {name} is past the limit on size")
+    most = limits.ANGLE if name in ("sin", "cos", "tan") else limits.NUMBER_BITS
     for term in sp.Add.make_args(argument):
         if not symbols_of(term) or term.has(sp.log):
             constant = term.as_independent(sp.Symbol, Mean)[0]
-            if constant.is_comparable and abs(constant) > limits.NUMBER_BITS:
+            if constant.is_comparable and abs(constant) > most:
                 raise InputError(f"the argument of {name} is past the limit on size")
 
 

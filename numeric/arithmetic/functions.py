@@ -182,6 +182,9 @@ _TABLE = (
     # For a sum that divides: past the cap, the quotient is as good as zero.
     Function("capped_exp", "np.exp(np.minimum(x, 600))", "mpmath.exp(x)", "arb.exp(x)", "f", _UP, words="",
              sympy="CappedExp", definition="exp(x)", derivatives=("capped_exp(x)",), hidden="x"),
+    Function("capped_expm1", "np.expm1(np.minimum(x, 600))", "mpmath.expm1(x)", "arb.expm1(x)", "1 + f", _UP,
+             words="", sympy="CappedExpm1", definition="exp(x) - 1", hidden="x",
+             derivatives=("capped_exp(x)",)),
     Function("power", "np.power(x, y)", "mpmath.power(x, y)", "x if x.is_zero() and y > 0 else x**y", "",
              domain=(0, inf), arity=2, words="", sympy="Pow", feature=Feature.POLE, doubt=_WILD,
              continued="exp(y*log(x))"),

@@ -232,9 +232,14 @@ def interval_functions(arithmetic: Arithmetic, is_rough: bool = False) -> dict[s
             return kind.exact(value)
         return kind.guarded(value - TINY * (top < 0), value + TINY * (top > 0))
 
-    functions = {name: lifted(record) for name, record in FUNCTIONS.items()}
+    def expm1(x: Interval) -> Interval:
+        capped = functions["capped_expm1"](x)
+        return kind(capped.lo, np.where(x.hi < 600, capped.hi, inf)[()])
+
+    functions: dict[str, Any] = {name: lifted(record) for name, record in FUNCTIONS.items()}
     return functions | {
         "capped_exp": functions["exp"],
+        "capped_expm1": expm1,
         "larger": lambda a, b: kind(np.maximum(a.lo, b.lo), np.maximum(a.hi, b.hi)),
         "power": power,
         "step": step,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from functools import cmp_to_key
 from itertools import compress
 from typing import NamedTuple
@@ -126,9 +127,9 @@ def _chosen(
     if not found:
         is_proved = coverage.search is Search.PROVED and not coverage.gaps
         if coverage.ceiling < math.inf and not broken:  # the search has discarded what lies above it
-            return [no_solution(refuted.reason) if is_proved else refuted]
+            return [no_solution(refuted.reason) if is_proved else replace(refuted, is_empty=True)]
         if is_lowest and not is_proved and not broken:  # a minimum may hide where the search has no proof
-            return [not_reached("no minimum was found")]
+            return [replace(not_reached("no minimum was found"), is_empty=True)]
         reason = f"every stationary point found breaks {' or '.join(dict.fromkeys(broken))}"
         return [no_solution(reason if broken else "there is no stationary point within the bounds")]
 

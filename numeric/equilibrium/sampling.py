@@ -107,7 +107,7 @@ class Sampler:
         return known, x[:, first], mode[:, first]
 
     def completed(self, found: Sequence[Found]) -> tuple[Found, bool]:
-        """The interior's, and whether the indices then add up to 1, as where the potential rises all round."""
+        """The interior's, and whether the indices add up to 1, as where the potential rises all round."""
         interior, known = self.landscape.systems[0], found[0]
         rest = sum(self.indices(face, own.x) for face, own in enumerate(found) if face)
         for seed in range(1, ROUNDS + 1):

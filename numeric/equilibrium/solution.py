@@ -48,6 +48,7 @@ class Solution:
     undefined: dict[str, str] = field(default_factory=dict)
     unknowns: tuple[int, Array] | None = None  # the face and the solver's own unknowns, to go on from
     search: str = ""  # proved, exhaustive or sampled
+    is_empty: bool = False  # the search found nothing
     is_on_edge: bool = False  # a minimum on a bound or a kink
     is_unbounded: bool = False  # the potential has no least value, so there is no equilibrium
     edge: tuple[tuple[int, ...], Array] | None = None  # or on an edge, its modes and unknowns
@@ -57,7 +58,7 @@ class Solution:
 
 
 def no_solution(reason: str) -> Solution:
-    return Solution(status="no_solution", reason=reason, search="proved")
+    return Solution(status="no_solution", reason=reason, search="proved", is_empty=True)
 
 
 def not_reached(reason: str) -> Solution:

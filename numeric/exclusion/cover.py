@@ -113,8 +113,10 @@ def recover(
 
 def _collected(system: System, search: Subdivision, left: Boxes) -> Cover:
     none, bounder = left[:0], search.bounder
-    boxes, y, is_found = at_each_point(bounder, Tubes.joined([Tubes(none, none.lo, none.lo), *search.tubes]))
-    if not is_found.all():  # Newton's method strayed from a run's solution, so those points go one by one
+    tubes = Tubes.joined([Tubes(none, none.lo, none.lo), *search.tubes])
+    boxes, y, is_found = at_each_point(bounder, tubes)
+    if not is_found.all():  # a branch bulges out of its tube, so those points go one by one
+        boxes, y, is_found = at_each_point(bounder, tubes, nested=True)
         search.tubes = [Tubes(boxes[is_found], y[:, is_found], y[:, is_found])]
         left = Boxes.joined([left, search.run(boxes[~is_found], 2 * search.examined + 1000)])
         boxes, y, is_found = at_each_point(bounder, Tubes.joined(search.tubes))

@@ -129,6 +129,8 @@ class Subdivision:
         is_stuck = is_open & (
             found.is_flat | (is_thin.all(axis=0) & is_single) | (is_pressed & ~found.is_smooth)
         )
+        if ruler.is_open:  # a side that spans scales below the resolution can be neither cut nor judged
+            is_stuck |= is_open & np.any(is_thin & (boxes.lo > 0) & (boxes.hi > 2 * boxes.lo), axis=0)
         if is_stuck.any():
             is_lone = is_stuck & found.is_simple & is_single & ~ruler.is_outlying(boxes) & self.is_last
             centres = boxes[is_lone].centres(self.arithmetic).lo  # too blurred for Newton, but at most one

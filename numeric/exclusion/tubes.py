@@ -84,13 +84,17 @@ def tubes_in(bounder: Bounder, ruler: Ruler, boxes: Boxes, checks: bool) -> tupl
     return Tubes(boxes[is_done], start[:, is_done], end[:, is_done]), is_done
 
 
-def at_each_point(bounder: Bounder, tubes: Tubes) -> tuple[Boxes, Array, Array]:
-    """A box and its solution for each point of each tube, and whether that solution was found in it."""
+def at_each_point(bounder: Bounder, tubes: Tubes, nested: bool = False) -> tuple[Boxes, Array, Array]:
+    """A box and its solution for each point of each tube, and whether that solution was found in it.
+
+    Tubes that repeat longer ones are left out, unless `nested`. That is right if all are then found.
+    """
     boxes, start, end = tubes
     lengths = boxes.last - boxes.first + 1
     if (lengths == 1).all():
         return boxes, start, lengths == 1
-    lengths[_is_nested(tubes)] = 0
+    if not nested:
+        lengths[_is_nested(tubes)] = 0
     tube = np.repeat(np.arange(len(boxes)), lengths)
     point = boxes.first[tube] + np.arange(len(tube)) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     values, boxes = bounder.parameters.values[0], boxes[tube]

@@ -42,7 +42,9 @@ def landmarks(integrand: Expr, x: Expr) -> tuple[tuple[Landmark, ...], Doubt]:
             # An inner average varies gently, so its logarithm and its powers do.
             is_smooth |= argument.has(Mean) and (kind is Feature.POLE or isinstance(part, Mixture))
             if _polynomial(argument, x) is None and not is_smooth:
-                doubt = Doubt.UNCHARTED
+                # The terms of a mixture trade places near where their asymptotes do, which a check confirms.
+                is_near = isinstance(part, Mixture) and all(found)
+                doubt = max(doubt, Doubt.UNBOUNDED if is_near else Doubt.UNCHARTED)
             marks |= {_normalised(kind, *p) for p in found if p and (p[1], p[2]) != (0, 0)}
     return tuple(sorted(marks, key=lambda m: (m.feature, sp.default_sort_key(m[1:])))), doubt
 

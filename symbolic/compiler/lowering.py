@@ -209,6 +209,14 @@ class Lowering:
 
     def mixture(self, expr: Expr) -> Node:
         terms = [(self(c), self(s)) for c, s in expr.terms]
+        (c, s), (d, t) = expr.terms[:2]
+        if len(terms) == 2 and c == -d and c.is_number:  # as in H(a) − H(b), which would cancel
+            c, s, t = (c, s, t) if (s == 0 if isinstance(expr, Share) else c > 0) else (d, t, s)
+            rest = -self(c) * call("capped_expm1", self(t) - self(s))
+            if not isinstance(expr, Share):
+                return self(s) + call("log", rest)
+            if s == 0:
+                return ONE / rest
         if isinstance(expr, Share):
             return ONE / graph.total(c * (ONE if s is ZERO else call("capped_exp", s)) for c, s in terms)
         peak = reduce(lambda a, b: call("peak", a, b), (s for _, s in terms))

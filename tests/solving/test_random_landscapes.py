@@ -1,7 +1,7 @@
 """Random landscapes in two order parameters, against a dense grid and the count of stationary points."""
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import saddlekit as sk
@@ -17,6 +17,7 @@ MODEL = sk.Model.parse(
 
 
 @settings(max_examples=12)
+@example(137)  # a branch bulges out of the box that holds its two ends
 @given(st.integers(0, 10**6))
 def test_the_equilibrium_is_the_lowest_point_and_each_change_has_its_transition(seed):
     drawn = np.random.default_rng(seed).uniform([0.3, 0.3, -0.8, 0.1, -0.3], [1.5, 1.5, 0.8, 0.7, 0.3])

@@ -44,7 +44,7 @@ def _solutions(model: Sweepable, chosen: Setting, request: Request, extra: Pairs
     except Undefined as error:
         return [no_solution(str(error))]
     solutions = answers.listed()
-    if solutions[0].status == "no_solution":
+    if solutions[0].is_empty:
         solutions = diagnose(model, landscape, chosen, request, solutions[0])
     if solutions[0].status == "no_solution" and solutions[0].search == "sampled":
         solutions[0].status = "not_reached"
@@ -157,11 +157,11 @@ def _explain(
 ) -> None:
     """Give the full treatment to the first point of each stretch with no solution, and share its reason."""
     reason = ""
-    for index in order if any(found[0].status == "no_solution" for found in careful.values()) else ():
-        if index not in careful or careful[index][0].status != "no_solution":
+    for index in order if any(found[0].is_empty for found in careful.values()) else ():
+        if index not in careful or not careful[index][0].is_empty:
             reason = ""
         elif reason and careful[index][0].search != "sampled":
             careful[index][0].reason = reason
         else:
             careful[index] = alone(index)
-            reason = careful[index][0].reason if careful[index][0].status == "no_solution" else ""
+            reason = careful[index][0].reason if careful[index][0].is_empty else ""

@@ -11,6 +11,7 @@ class Program(Protocol):
     """Code that defines `evaluate`, which maps inputs to `size` outputs in any arithmetic."""
 
     size: int
+    source: str
     code: CodeType
     quadratures: Mapping[
         str, Callable[..., object]

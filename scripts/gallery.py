@@ -15,6 +15,7 @@ from PIL import Image
 
 from saddlekit import files
 from saddlekit.cli.main import build_parser
+from saddlekit.cli.options import given
 from saddlekit.results.plots.figure import render
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -25,7 +26,7 @@ def main(chosen: list[str]) -> None:
     for command in re.findall(r"^saddlekit (.+)$", (DOCS / "gallery.md").read_text("utf-8"), re.MULTILINE):
         args = build_parser().parse_args(shlex.split(command, comments=True))
         if not chosen or args.model in chosen:
-            figure = args.run(args).draw(None, **args.plot_options(args)).figure
+            figure = args.run(args).draw(None, **given(args, *args.plot_options)).figure
             image, small = Image.open(io.BytesIO(render(figure, "png", DPI))), io.BytesIO()
             image.convert("RGB").quantize(COLOURS).save(small, "png", optimize=True)
             files.write(DOCS / "gallery" / args.plot, small.getvalue())

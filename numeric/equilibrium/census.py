@@ -17,6 +17,7 @@ from .deep_search import starting_inputs
 from .reading import Reading, far_heights, has_edges
 from .sampling import Sampler
 
+SHORT = 500  # characters of code: one or two averages
 MOST_LOOKS = 20_000  # at the potential in the boxes that are undecided
 
 
@@ -55,10 +56,10 @@ class Census:
         return self.sampler.sampled(system, Found(start[:, :0], none, none), start, None)
 
     def covered(self, face: int, system: System) -> Cover | None:
-        # A sweep of averages has few boxes to spend: too few for several unknowns, and none after a failure.
+        # A sweep of averages has few boxes to spend: enough for one short equation, if nothing has failed.
         is_dear = system.search_cost and self.parameters.points > 1 and face != EDGES
-        is_futile = is_dear and (len(system.unknowns) > 1 or np.all(self.search == Search.SAMPLED))
-        if is_futile or not is_searchable(system):
+        is_short = len(system.unknowns) == 1 and len(system.residual.source) < SHORT
+        if (is_dear and (not is_short or np.all(self.search == Search.SAMPLED))) or not is_searchable(system):
             self.leave(face)
             return None
         x = np.vstack([np.zeros((len(system.unknowns), 1)), self.parameters.values[:, :1]])

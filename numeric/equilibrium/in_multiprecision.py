@@ -33,6 +33,7 @@ REFUTED = (
 )
 UNSTABLE_ONLY = "every solution is unstable"
 ASK = "; if one of them is physical, say in which sense with `extremum` on its order parameters"
+ROUGH = 1e-8  # the error of a potential in float64 near a singular solution, where it is stationary
 DEGENERACIES = (2, 8, 64)  # orders of a zero of the force, for each of which a precision is tried
 
 
@@ -103,8 +104,8 @@ def _is_level_with(root: Root, start: Array) -> bool:
 def _chosen(
     landscape: Landscape, place: Place, located: list[_Found], request: Request, coverage: Coverage
 ) -> list[Solution]:
-    if any(root.status == "unresolved" for _, root in located):
-        return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
+    unresolved = [root for _, root in located if root.status == "unresolved"]
+    located = [item for item in located if item.root.status != "unresolved"]
     found: list[_Found] = []
     broken, rows = [], [landscape.names.index(name) for name in landscape.order]
     places = np.empty((0, len(rows)))
@@ -118,6 +119,10 @@ def _chosen(
             if not any(_is_repeat(landscape, item, found[i]) for i in near):
                 found, places = [*found, item], np.vstack([places, place_of])
     verdict = _verdicts(landscape, place, found, coverage.reading)
+    # A list that is only sampled may lack a solution, but not one that could be the best.
+    best = min((_height(root) for _, root in compress(found, verdict == STABLE)), default=math.inf)
+    if any(not _rough_height(root) > best + ROUGH * (1 + abs(best)) for root in unresolved):
+        return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
     kept = [not item.root.system.is_edge or v != UNSTABLE for item, v in zip(found, verdict, strict=True)]
     found, verdict = list(compress(found, kept)), verdict[kept]
     is_lowest = coverage.reading is Reading.MINIMUM and not landscape.structure.is_filtered
@@ -162,6 +167,11 @@ def _chosen(
         solution.state, solution.limit = STATES[labels[k]] * (solution.status == "ok"), root.system.limit
         solutions.append(solution)
     return solutions
+
+
+def _rough_height(root: Root) -> float:
+    x = np.concatenate([FLOAT.convert(root.y), root.place.column(root.system.parameters, FLOAT)[0]])
+    return FLOAT.run(root.system.height, x[:, None])[0, 0]
 
 
 def _height(root: Root) -> mpmath.mpf:

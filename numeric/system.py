@@ -11,7 +11,6 @@ class Program(Protocol):
     """Code that defines `evaluate`, which maps inputs to `size` outputs in any arithmetic."""
 
     size: int
-    source: str
     code: CodeType
     quadratures: Mapping[
         str, Callable[..., object]
@@ -145,6 +144,10 @@ class System(Protocol):
     @property
     def cost(self) -> int:
         """How many quadratures multiply in one evaluation. See `effort`."""
+
+    @property
+    def length(self) -> int:
+        """Of the equations' code, in characters."""
 
     @property
     def search_cost(self) -> int:

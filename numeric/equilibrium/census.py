@@ -58,7 +58,7 @@ class Census:
     def covered(self, face: int, system: System) -> Cover | None:
         # A sweep of averages has few boxes to spend: enough for one short equation, if nothing has failed.
         is_dear = system.search_cost and self.parameters.points > 1 and face != EDGES
-        is_short = len(system.unknowns) == 1 and len(system.residual.source) < SHORT
+        is_short = len(system.unknowns) == 1 and system.length < SHORT
         if (is_dear and (not is_short or np.all(self.search == Search.SAMPLED))) or not is_searchable(system):
             self.leave(face)
             return None

@@ -197,6 +197,10 @@ class System:
         free = [r for r, modes in zip(residuals, self.modes, strict=True) if modes.allowed == Mode.FREE]
         return self.program([*residuals, *screens.numerators(free, set(self.unknowns))])
 
+    @property
+    def length(self) -> int:
+        return len(self.residual.source)
+
     @cached_property
     def search_cost(self) -> int:
         return nesting(self.residuals)

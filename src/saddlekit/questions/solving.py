@@ -103,7 +103,8 @@ def sweep(
             }
     except (Undefined, Mixed):
         regular = regular[:0]
-    _explain(careful, regular.tolist(), alone)
+    is_cheap = bool(len(regular)) and len(landscape.systems[0].unknowns) < 2
+    _explain(careful, regular.tolist(), alone, is_cheap)
     if len(regular) < len(grid.floats):
         careful |= {i: alone(i) for i in np.setdiff1d(np.arange(len(grid.floats)), regular).tolist()}
 
@@ -153,13 +154,22 @@ def _regular(model: Sweepable, chosen: Setting, name: str, grid: Grid) -> np.nda
 
 
 def _explain(
-    careful: dict[int, list[Solution]], order: list[int], alone: Callable[[int], list[Solution]]
+    careful: dict[int, list[Solution]],
+    order: list[int],
+    alone: Callable[[int], list[Solution]],
+    is_cheap: bool,
 ) -> None:
-    """Give the full treatment to the first point of each stretch with no solution, and share its reason."""
+    """Give the full treatment to the first point of each stretch with no solution, and share its reason.
+
+    A point that was only sampled is not known to have none, unless it `is_cheap` enough to search alone.
+    """
     reason = ""
     for index in order if any(found[0].is_empty for found in careful.values()) else ():
         if index not in careful or not careful[index][0].is_empty:
             reason = ""
+        elif reason and careful[index][0].search == "sampled" and not is_cheap:
+            careful[index][0].status = "not_reached"
+            careful[index][0].reason = f"none was found, and at an earlier point {reason}"
         elif reason and careful[index][0].search != "sampled":
             careful[index][0].reason = reason
         else:

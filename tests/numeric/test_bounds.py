@@ -31,6 +31,7 @@ ANALYTIC = {
     ),
     "normal_hazard": lambda x: mpmath.npdf(x) / normal_tail(x),
     "capped_exp": mpmath.exp,
+    "capped_expm1": mpmath.expm1,
 }
 SMOOTH = [name for name, f in FUNCTIONS.items() if f.arity == 1 and name not in ("step", "defined")]
 

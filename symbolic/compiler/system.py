@@ -166,10 +166,14 @@ class System:
 
     @cached_property
     def fence_nodes(self) -> list[Node]:
+        def is_bound(node: Node, name: str) -> bool:
+            lows, highs, _ = self.ranges.get(name, Range())
+            is_linear = node in declared and graph.derivative(node, name).op == "const"
+            return is_linear and any(graph.replace([node], {name: end}) == [ZERO] for end in (*lows, *highs))
+
         def is_needed(node: Node) -> bool:
             held = node.variables.intersection(self.unknowns)
-            is_bound = len(held) == 1 and graph.derivative(node, *held).op == "const" and node in declared
-            return bool(held) and not is_bound and _is_plain(node)
+            return bool(held) and not (len(held) == 1 and is_bound(node, *held)) and _is_plain(node)
 
         declared = [margin.node for margin in self.margins]
         potential = [self.outputs[self.potential.name]] if self.potential else []

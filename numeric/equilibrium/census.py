@@ -14,7 +14,7 @@ from ..roots.search import Found
 from ..system import Landscape, Mode, System
 from .coverage import EDGES, JUMPS, MISSING, Coverage, Gap, Search, Why
 from .deep_search import starting_inputs
-from .reading import Reading, far_heights, has_edges
+from .reading import Reading, far_heights, has_edges, is_global
 from .sampling import Sampler
 
 SHORT = 500  # characters of code: one or two averages
@@ -34,7 +34,7 @@ class Census:
         self.covers_by_face: dict[int, Cover] = {}
         self.sampler = Sampler(landscape, parameters, reach, self.ceiling)
         # Whether any admissible point bounds the equilibrium from above.
-        self.is_lowest = reading is Reading.MINIMUM and not landscape.structure.is_filtered
+        self.is_lowest = is_global(landscape, reading)
         self.is_lowest &= not any(system.unknowns and not system.is_fenced for system in landscape.systems)
         self.prunes = self.is_lowest and parameters.points == 1 and not all
         with FLOAT.active():

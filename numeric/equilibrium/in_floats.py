@@ -15,7 +15,7 @@ from ..system import Landscape, System
 from .census import Census
 from .coverage import Search, Why
 from .ranking import best_first, ceiling, states
-from .reading import INFERRED, Reading
+from .reading import INFERRED, is_global
 from .solution import LEAST_DIGITS, Request
 from .stability import STABLE, UNKNOWN, UNSTABLE, Solutions, verdicts
 from .symmetry import are_images
@@ -138,7 +138,7 @@ def _contenders(census: Census, found: _Checked) -> tuple[Array, Array]:
     competes = found.is_sound & found.is_inside & (found.verdict == STABLE)
     is_low = ~(f - error > ceiling(found.point, f + error, competes, census.parameters.points)[found.point])
     is_unstable = found.is_sound & (found.verdict == UNSTABLE)
-    is_lowest = census.reading is Reading.MINIMUM and not landscape.structure.is_filtered
+    is_lowest = is_global(landscape, census.reading)
     return is_low & ~is_unstable, is_low & (
         (is_unstable & is_lowest) | (competes & (f - error > census.ceiling[found.point]))
     )

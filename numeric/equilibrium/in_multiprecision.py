@@ -20,7 +20,7 @@ from . import deep_search
 from .coverage import Coverage, Search, Why, is_cluster, undecided
 from .deep_search import Start
 from .ranking import STATES, best_first, states
-from .reading import Reading, reading_at
+from .reading import Reading, is_global, reading_at
 from .solution import Request, Solution, finish, no_solution, not_reached
 from .stability import STABLE, UNKNOWN, UNSTABLE, Solutions, verdicts
 from .symmetry import are_images
@@ -125,7 +125,7 @@ def _chosen(
         return [not_reached("a solution is singular, and too costly to resolve with nested averages")]
     kept = [not item.root.system.is_edge or v != UNSTABLE for item, v in zip(found, verdict, strict=True)]
     found, verdict = list(compress(found, kept)), verdict[kept]
-    is_lowest = coverage.reading is Reading.MINIMUM and not landscape.structure.is_filtered
+    is_lowest = is_global(landscape, coverage.reading)
     refuted = not_reached(
         REFUTED.format("lowest" if landscape.potential and landscape.potential.sign > 0 else "highest")
     )

@@ -69,6 +69,11 @@ def reading_at(landscape: Landscape, parameters: Array) -> list[Reading]:
     return [Reading.FLOW if saddle else unbounded if falls else Reading.MINIMUM for saddle, falls in pairs]
 
 
+def is_global(landscape: Landscape, reading: Reading) -> bool:
+    """Whether the equilibrium has the least height of all admissible points."""
+    return reading is Reading.MINIMUM and not landscape.structure.is_filtered
+
+
 def has_edges(landscape: Landscape, reading: Reading) -> bool:
     """Whether extrema on bounds and kinks compete: only if all variables are extremal in one sense."""
     return reading is Reading.MINIMUM or set(landscape.structure.senses) == {-1}
